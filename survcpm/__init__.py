@@ -1,0 +1,1 @@
+"""Survival analysis and ordinal regression from one model."""

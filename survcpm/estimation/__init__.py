@@ -1,0 +1,1 @@
+"""Maximisation of any likelihood that follows the protocol."""

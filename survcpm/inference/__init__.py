@@ -1,0 +1,1 @@
+"""Variances, curves and tests, as functions of a problem and its solution."""

@@ -1,0 +1,1 @@
+"""File, formula and table to a checked sample. Every rule for bad data lives here."""

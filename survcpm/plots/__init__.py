@@ -1,0 +1,1 @@
+"""Tidy frames to Matplotlib axes. Import these late: Matplotlib is slow to load."""

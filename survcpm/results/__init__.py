@@ -1,0 +1,1 @@
+"""What users get back. These classes label, present and delegate."""
