@@ -1,0 +1,102 @@
+"""Sorting by one pass of NumPy's vectorised sort over packed keys, and the ranks that follow."""
+
+from libc.math cimport fabs, floor
+from libc.stdint cimport uint64_t
+
+from survcpm.kernels.vector cimport bits_of, vectorised
+
+
+cdef inline uint64_t ordered_bits(double x) noexcept nogil:
+    """An unsigned integer that sorts as x does."""
+    cdef uint64_t bits = bits_of(x + 0.0)  # The addition turns -0.0 into 0.0.
+    return bits ^ ((0 - (bits >> 63)) | (<uint64_t>1 << 63))
+
+
+cdef vectorised pack(const double* values, const int* strata, Py_ssize_t n, int stratum_bits,
+                     int index_bits, uint64_t* keys) noexcept nogil:
+    cdef Py_ssize_t i
+    cdef uint64_t least = ordered_bits(values[0]), greatest = least, key
+    cdef int shift = 0
+    for i in range(n):
+        key = ordered_bits(values[i])
+        least = min(least, key)
+        greatest = max(greatest, key)
+    while (greatest - least) >> shift >> (64 - stratum_bits - index_bits):
+        shift += 1
+    for i in range(n):
+        keys[i] = (((ordered_bits(values[i]) - least) >> shift) << index_bits) | <uint64_t>i
+    if stratum_bits:
+        for i in range(n):
+            keys[i] |= <uint64_t>strata[i] << (64 - stratum_bits)
+
+
+def fill_sort_keys(const double[::1] values, const int[::1] strata, int stratum_bits,
+                   int index_bits, uint64_t[::1] keys_out):
+    """Pack each row's stratum, the leading bits of its value, and its index into one key.
+
+    Needs a row, no NaN, index_bits >= 1, and `strata` unless stratum_bits is 0.
+    """
+    cdef const int* codes = &strata[0] if stratum_bits else NULL
+    with nogil:
+        pack(&values[0], codes, values.shape[0], stratum_bits, index_bits, &keys_out[0])
+
+
+def fill_sorted(const uint64_t[::1] keys, const double[::1] values, int index_bits,
+                int[::1] order_out, double[::1] sorted_out):
+    """Unpack sorted keys, and order the values that their leading bits could not tell apart.
+
+    Returns False, with the outputs unfinished, when that would take more than linear time.
+    """
+    cdef Py_ssize_t i, j, n = keys.shape[0], moves_left = 8 * n + 1000
+    cdef uint64_t mask = (<uint64_t>1 << index_bits) - 1
+    cdef double value
+    cdef int row
+    with nogil:
+        for i in range(n):
+            row = <int>(keys[i] & mask)
+            order_out[i] = row
+            sorted_out[i] = values[row]
+        for i in range(1, n):
+            if sorted_out[i] >= sorted_out[i - 1]:
+                continue
+            value, row, j = sorted_out[i], order_out[i], i
+            while j > 0 and (keys[j - 1] ^ keys[i]) <= mask and sorted_out[j - 1] > value:
+                sorted_out[j], order_out[j] = sorted_out[j - 1], order_out[j - 1]
+                j -= 1
+            sorted_out[j], order_out[j] = value, row
+            moves_left -= i - j
+            if moves_left < 0:
+                break
+    return moves_left >= 0
+
+
+def fill_positions(double[::1] values, const int[::1] stops, double tolerance,
+                   int[::1] positions_out, int[::1] starts_out):
+    """Number the distinct values of each stratum, and move them to the front of `values`.
+
+    `values` is sorted within strata, which end at `stops`. A value joins the first of its run
+    when they differ by less than `tolerance` of their size, unless both are whole numbers.
+    """
+    cdef Py_ssize_t i, stratum, begin = 0
+    cdef int count = 0
+    cdef double value, first, gap
+    cdef bint distinct
+    with nogil:
+        for stratum in range(stops.shape[0]):
+            starts_out[stratum] = count
+            for i in range(begin, stops[stratum]):
+                value = values[i]
+                if i == begin:
+                    distinct = True
+                else:
+                    distinct = value != first
+                    gap = value - first
+                    if distinct & (gap < tolerance * max(fabs(value), fabs(first))):
+                        distinct = value == floor(value) and first == floor(first)
+                if distinct:
+                    first = value
+                    values[count] = value
+                    count += 1
+                positions_out[i] = count - 1
+            begin = stops[stratum]
+        starts_out[stops.shape[0]] = count
