@@ -9,7 +9,7 @@ __all__ = ["colon", "diabetes", "heart", "mgus2", "ozone", "veteran", "wine"]
 
 def _load(name: str) -> pd.DataFrame:
     with (files(__name__) / f"{name}.csv").open("rb") as file:
-        return pd.read_csv(file, float_precision="round_trip")
+        return pd.read_csv(file)
 
 
 def colon() -> pd.DataFrame:
