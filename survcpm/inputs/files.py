@@ -93,7 +93,9 @@ def _read_text(path: Path, encoding: str | None) -> tuple[bytes, str]:
             f"'{path}' is not text in {' or '.join(candidates)}. Save the table as CSV, or name "
             "its encoding with --encoding (utf-8 also reads a byte-order mark)."
         )
-    text = raw if match.encoding == "utf_8" and not match.bom else str(match).encode()
+    text = raw if match.encoding == "utf_8" else str(match).encode()
+    if not text.isascii():  # Files joined end to end have byte-order marks in the middle too.
+        text = text.replace(codecs.BOM_UTF8, b"")
     if not text or text.isspace():
         raise DataError(f"'{path}' is empty. Export the table again.")
     if b"\r" in text:

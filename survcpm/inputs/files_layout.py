@@ -109,7 +109,7 @@ def _read_row(lines: _Lines, start: int, separator: str) -> _Row:
 
 
 def _fold(name: str) -> str:
-    return re.sub(r'[\s_"\ufeff\u200b]', "", unicodedata.normalize("NFKC", name)).casefold()
+    return re.sub(r"[\s_\u200b]", "", unicodedata.normalize("NFKC", name)).casefold()
 
 
 def _find_header(lines: _Lines, columns: list[str]) -> tuple[str, _Row]:
@@ -191,7 +191,7 @@ def _find_unusual_lines(lines: _Lines, separator: str, header: _Row, width: int)
 
 def _open_with(lines: _Lines, words: list[str], separator: bytes) -> Bools:
     """Mark the lines whose first filled cell starts with one of the words, in any letter case."""
-    padding = np.isin(np.arange(256), list(separator + b' \t"\xef\xbb\xbf'))
+    padding = np.isin(np.arange(256), list(separator + b' \t"'))
     position = lines.starts[:-1].copy()
     padded = np.flatnonzero(padding[lines.bytes[position]])
     while len(padded):

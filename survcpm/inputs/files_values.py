@@ -115,7 +115,7 @@ def read_cells(
 def _tidy(cell: str) -> str:
     """Remove the differences that nobody can see: padding, kinds of space, composed accents."""
     if not cell.isascii():
-        cell = unicodedata.normalize("NFC", cell).replace("\u200b", "").replace("\ufeff", "")
+        cell = unicodedata.normalize("NFC", cell).replace("\u200b", "")
     return " ".join(cell.split())
 
 

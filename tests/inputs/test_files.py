@@ -83,6 +83,7 @@ REFUSED = {
     "value under no name": ("time,site\n" + "1,a,\n" * 30 + "1,5,a\n", "Line 32 has 3 fields"),
     "stray quotes": (CLEAN.replace(",Köln", ',"Köln'), "line 3 is not closed"),
     "quotes inside a field": (CLEAN + '4,1,a "b,c"\n', "Line 5 has 4 fields"),
+    "quote after a byte-order mark": ('time,site\n\ufeff"1,a', "line 2 is not closed"),
     "total": (CLEAN + "Total,1209.5,\n", "Line 5 looks like a total row"),
     "unlabelled total": ("time,site\n" + "2,a\n" * 9 + "18,\n", "Line 11 looks like a total row"),
     "units": (CLEAN.replace("site\n", "site\n,days,\n"), r"'days' \(line 2\) among numbers"),
