@@ -108,6 +108,11 @@ def _from_numpy(values: NDArray[Any], name: str) -> Column:
     if kind in "iub":
         return Column(values if values.dtype.isnative else values.astype(np.int64))
     if kind == "m":
+        if np.datetime_data(values.dtype)[0] in ("M", "Y"):
+            raise DataError(
+                f"Column {name!r} is a duration in months or years, which have no fixed number of "
+                "days. Convert it to plain numbers."
+            )
         return _from_numpy(values / np.timedelta64(1, "D"), name)
     if kind == "M":
         return Column(values, any_or_none(np.isnat(values)))
@@ -117,7 +122,7 @@ def _from_numpy(values: NDArray[Any], name: str) -> Column:
 def _from_pandas(array: Any, name: str) -> Column:
     dtype = array.dtype
     if isinstance(dtype, pd.CategoricalDtype):
-        levels = dtype.categories.tolist()
+        levels = [_label(level, name) for level in dtype.categories.tolist()]
         return _from_codes(array.codes, levels, declared=True, ordered=bool(dtype.ordered))
     if isinstance(dtype, pd.ArrowDtype) or getattr(dtype, "storage", None) == "pyarrow":
         return _from_arrow(array.__arrow_array__(), name)
@@ -132,16 +137,14 @@ def _from_pandas(array: Any, name: str) -> Column:
 
 
 def _from_arrow(array: Any, name: str) -> Column:
-    from pyarrow import types
+    from pyarrow import types  # type: ignore[import-untyped, unused-ignore]
 
     kind = array.type
     if types.is_dictionary(kind):
-        # Arrow allows a null among the categories, and pandas does not.
-        coded = array.combine_chunks() if hasattr(array, "chunks") else array
-        return _from_dictionary(coded, declared=True, ordered=kind.ordered)
+        codes, levels = _split_dictionary(array)
+        return _from_codes(codes, [_label(level, name) for level in levels], True, kind.ordered)
     if types.is_string(kind) or types.is_large_string(kind):
-        coded = array.dictionary_encode()
-        return _from_dictionary(coded.combine_chunks() if hasattr(coded, "chunks") else coded)
+        return _from_codes(*_split_dictionary(array.dictionary_encode()))
     if array.null_count and (types.is_integer(kind) or types.is_boolean(kind)):
         filled = array.fill_null(False if types.is_boolean(kind) else 0)
         return Column(_arrow_to_numpy(filled), _arrow_to_numpy(array.is_null()))
@@ -152,9 +155,10 @@ def _arrow_to_numpy(array: Any) -> NDArray[Any]:
     return array.to_numpy(zero_copy_only=False)
 
 
-def _from_dictionary(coded: Any, declared: bool = False, ordered: bool = False) -> Column:
+def _split_dictionary(array: Any) -> tuple[NDArray[Any], list[Any]]:
+    coded = array.combine_chunks() if hasattr(array, "chunks") else array
     indices = coded.indices.cast("int64").fill_null(-1) if coded.null_count else coded.indices
-    return _from_codes(_arrow_to_numpy(indices), coded.dictionary.to_pylist(), declared, ordered)
+    return _arrow_to_numpy(indices), coded.dictionary.to_pylist()
 
 
 def _from_polars(series: Any, name: str) -> Column:
@@ -200,10 +204,11 @@ def _from_objects(values: NDArray[Any], name: str) -> Column:
     elif holds(numbers.Integral) and max(map(abs, distinct)) < 2**63:
         typed = distinct.astype(np.int64)
     elif holds(numbers.Real, Decimal, np.bool_):
-        typed = distinct.astype(np.float64)
+        typed = np.array([_to_float(value) for value in distinct])
     elif holds(str, bytes, numbers.Real, Decimal, np.bool_, datetime.date):
         # A number and its text, 1 and "1", become one level.
-        merged, texts = pd.factorize(np.array([_as_text(v, name) for v in distinct], dtype=object))
+        spelled = [str(_label(value, name)) for value in distinct]
+        merged, texts = pd.factorize(np.array(spelled, dtype=object))
         return _from_codes(np.append(merged, -1)[codes], texts.tolist())
     else:
         raise DataError(
@@ -215,9 +220,24 @@ def _from_objects(values: NDArray[Any], name: str) -> Column:
     return column
 
 
-def _as_text(value: object, name: str) -> str:
+def _to_float(value: Any) -> float:
+    try:
+        return float(value)
+    except OverflowError:
+        return math.inf if value > 0 else -math.inf
+
+
+def number_label(value: float) -> int | float:
+    """Name a level 1 and not 1.0: one missing value turns a column of integers into floats."""
+    return int(value) if value.is_integer() and abs(value) < 2**63 else value
+
+
+def _label(value: object, name: str) -> object:
+    """Make a level that JSON can hold: the intervals of pd.cut, for one, become text."""
+    if isinstance(value, float | Decimal):
+        return number_label(float(value))
     if not isinstance(value, bytes):
-        return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
+        return value if value is None or isinstance(value, str | int) else str(value)
     try:
         return value.decode()
     except UnicodeDecodeError:

@@ -26,7 +26,7 @@ def compare(sign: str, left: NDArray[Any], right: Any) -> Bools:
     holds = _SIGNS[sign](left, right)
     if "f" not in (left.dtype.kind, right.dtype.kind):
         return holds
-    tied = same_value(np.asarray(left, np.float64), np.asarray(right, np.float64))
+    tied = same_value(left, right)
     return holds | tied if sign in ("==", "<=", ">=") else holds & ~tied
 
 
@@ -50,7 +50,7 @@ def find_levels(levels: Sequence[object], wanted: Sequence[object]) -> list[int]
         if found[index] < 0 and isinstance(value, int | float):
             above = int(np.searchsorted(ranked, value))
             near = order[max(above - 1, 0) : above + 1]
-            tied = near[same_value(numbers[near], np.full(len(near), float(value)))]
+            tied = near[same_value(numbers[near], value)]
             found[index] = int(tied[0]) if len(tied) else -1
     return found
 
@@ -71,10 +71,10 @@ def compare_levels(
     if not any(isinstance(target, str) for target in targets):
         numbers = to_numbers(levels)
         if not np.isnan(numbers).any():
-            matches = np.any([compare("==", numbers, np.float64(t)) for t in targets], axis=0)
+            matches = np.any([same_value(numbers, t) for t in to_numbers(targets)], axis=0)
             return matches if sign == "==" else ~matches
         if fitting and not np.isnan(numbers).all():
-            strays = [levels[place] for place in np.flatnonzero(np.isnan(numbers))]
+            strays = [levels[place] for place in np.flatnonzero(np.isnan(numbers)).tolist()]
             raise DataError(
                 f"{expression.subject} is compared with a number, but also holds "
                 f"{name_values(strays)}. Correct these entries or set them to missing."

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from survcpm.arrays import Floats
@@ -12,17 +12,23 @@ from survcpm.inputs.columns import Column
 from survcpm.inputs.encoder import Component, Encoded, Encoder, Term, add_offsets, build_columns
 from survcpm.inputs.evaluation import Scope
 from survcpm.inputs.formula import Formula
-from survcpm.inputs.groups import Groups, cross_groups, find_reference, read_groups
+from survcpm.inputs.groups import (
+    Groups,
+    cross_groups,
+    find_reference,
+    read_groups,
+    refuse_numbers_as_text,
+)
 from survcpm.inputs.layout import lay_out
-from survcpm.inputs.messages import name_values
 from survcpm.inputs.splines import Tally, bs_knots, rcs_knots
-from survcpm.inputs.syntax import column_expression
-from survcpm.inputs.texts import find_strays
+from survcpm.inputs.syntax import Expression, column_expression
+from survcpm.inputs.texts import find_strays, look_like_dates
 from survcpm.inputs.variables import Variable
 
 __all__ = ["Design", "Encoded", "Encoder", "Term", "build_design", "read_strata"]
 
 MAX_LEVELS = 1_000
+_FEW_LEVELS = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,19 +137,21 @@ def _learn_factor(
     listings = {v.levels for v in requests} - {None}
     if len(references) > 1 or len(listings) > 1:
         raise FormulaError(f"C({expression.text}) is given different levels or references.")
+    _check_level_count(scope, expression, column, asked_for=bool(requests))
     groups = read_groups(scope, expression, column, listed=next(iter(listings), None))
     levels = groups.labels
-    if not requests and not column.declared:
-        _refuse_numbers_as_text(scope, variable, groups)
+    if not requests:
+        refuse_numbers_as_text(scope, expression, groups)
+        if not column.declared and look_like_dates(levels):
+            raise DataError(
+                f"{expression.subject} holds dates as text, such as {levels[0]!r}. Subtract a date "
+                f"to get days, as in I({expression.text} - '2020-01-01'), or write "
+                f"C({expression.text}) if each date is a category."
+            )
     if len(levels) == 1:
         raise DataError(
             f"{expression.subject} is {levels[0]!r} in every row used, so it has no effect to "
             "estimate. Take it out of the formula."
-        )
-    if len(levels) > MAX_LEVELS:
-        raise DataError(
-            f"{expression.subject} has {len(levels):,} levels, past the limit of {MAX_LEVELS:,} "
-            "for a factor. If it identifies patients or sites, use strata() or cluster= instead."
         )
     reference = find_reference(groups, next(iter(references), None))
     labels = tuple(map(str, levels))
@@ -151,18 +159,26 @@ def _learn_factor(
     return component, groups.codes
 
 
-def _refuse_numbers_as_text(scope: Scope, variable: Variable, groups: Groups) -> None:
-    strays = find_strays(groups.labels)
-    if strays is None:
+def _check_level_count(
+    scope: Scope, expression: Expression, column: Column, asked_for: bool
+) -> None:
+    """Refuse an identifier, before any work is spent on each of its values."""
+    n_rows = len(column.values)
+    most = MAX_LEVELS if asked_for else min(MAX_LEVELS, max(_FEW_LEVELS, n_rows * 9 // 10))
+    if (n_rows if column.levels is None else len(column.levels)) <= most:
         return
-    subject, text = variable.expression.subject, variable.expression.text
-    if not strays:
-        raise DataError(
-            f"{subject} holds numbers as text ({name_values(groups.labels)}). Convert it with "
-            f"pd.to_numeric, or write C({text}) if they are categories."
-        )
-    raise DataError(
-        f"{subject} looks like numbers, but holds {name_values([groups.labels[s] for s in strays])}"
-        f" in {scope.rows(np.isin(groups.codes, strays))}. Correct these or set them to missing, "
-        f"and convert it with pd.to_numeric; or write C({text}) if they are categories."
+    n_levels = len(pd.unique(column.values))
+    if n_levels <= most:
+        return
+    fix = "If it identifies patients or sites, use strata() or cluster= instead."
+    if column.levels and not asked_for:
+        first = [str(level) for level in column.levels[:MAX_LEVELS]]
+        if find_strays(first) is not None:
+            scope.as_numbers(expression, column)  # Names the stray entries, if there are any.
+            fix = f"It holds numbers as text: convert it with pd.to_numeric. {fix}"
+    reason = (
+        f"past the limit of {MAX_LEVELS:,} for a factor"
+        if n_levels > MAX_LEVELS
+        else f"nearly one for each of the {n_rows:,} rows"
     )
+    raise DataError(f"{expression.subject} has {n_levels:,} levels, {reason}. {fix}")

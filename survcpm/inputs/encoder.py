@@ -237,10 +237,12 @@ def build_columns(
     scope: Scope, components: Sequence[Component], recipes: Sequence[Recipe], values: dict[int, Any]
 ) -> tuple[Floats, ...]:
     """Follow the recipes. `values` holds each component's numbers, or a factor's codes."""
-    if len(recipes) * len(scope.labels) > MAX_CELLS:
+    n_built = sum(len(r) > 1 or components[r[0][0]].kind != "numeric" for r in recipes)
+    if n_built * len(scope.labels) > MAX_CELLS:
         raise DataError(
-            f"{len(scope.labels):,} rows by {len(recipes):,} columns is past the limit of "
-            f"{MAX_CELLS:,} values. Use fewer terms or levels, or move a factor into strata()."
+            f"Factors, splines and interactions would fill {n_built:,} columns of "
+            f"{len(scope.labels):,} rows, past the limit of {MAX_CELLS:,} values. Use fewer terms "
+            "or levels, or move a factor into strata()."
         )
     bases: dict[int, list[Floats]] = {}
     columns = []

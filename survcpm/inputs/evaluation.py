@@ -223,7 +223,7 @@ class Scope:
         sign = {"in": "==", "not in": "!="}.get(sign, sign)
         has_text = any(isinstance(target, str) for target in targets)
         if column.levels is not None and (has_text or sign in ("==", "!=")):
-            if left.operation == "column" and has_text:
+            if left.operation == "column" and has_text and (column.ordered or sign in ("==", "!=")):
                 self.compared[left.value] = column
             holds = compare_levels(sign, left, column, targets, self.fitting)
             return Column(np.append(holds, False)[column.values], column.missing)

@@ -144,10 +144,10 @@ def _expand(text: str, masked: str) -> list[tuple[Variable, ...]]:
     formulaic builds the tree. Its own expansion is not used, because it has no bound on its work
     and passes over slips such as ``age^2`` in silence.
     """
-    from formulaic.errors import FormulaParsingError
-    from formulaic.parser import DefaultOperatorResolver
-    from formulaic.parser.algos.tokenize import tokenize
-    from formulaic.parser.algos.tokens_to_ast import tokens_to_ast
+    from formulaic.errors import FormulaParsingError  # type: ignore[import-untyped, unused-ignore]
+    from formulaic.parser import DefaultOperatorResolver  # type: ignore[import-untyped, unused-ignore]
+    from formulaic.parser.algos.tokenize import tokenize  # type: ignore[import-untyped, unused-ignore]
+    from formulaic.parser.algos.tokens_to_ast import tokens_to_ast  # type: ignore[import-untyped, unused-ignore]
 
     masked = re.sub(r"(?<=\w)\s+\(", lambda match: "(".rjust(len(match[0]), "_"), masked)
     try:
@@ -170,6 +170,8 @@ def _check_token(text: str, token: Any) -> None:
     if token.kind.value != "operator":
         if sign == ".":
             raise _unreadable(text, "A dot for all other columns is not offered: name each term.")
+        if sign in ("[", "]"):
+            raise _unreadable(text, "Group terms with round brackets.")
     elif "|" in sign:
         raise _unreadable(
             text,

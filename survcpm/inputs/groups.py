@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 
 from survcpm.arrays import Ints
 from survcpm.errors import DataError
-from survcpm.inputs.columns import Column
+from survcpm.inputs.columns import Column, number_label
 from survcpm.inputs.comparisons import find_levels
 from survcpm.inputs.evaluation import Scope
 from survcpm.inputs.messages import name_values, suggest
 from survcpm.inputs.syntax import Expression
-from survcpm.inputs.texts import find_lookalikes
+from survcpm.inputs.texts import find_lookalikes, find_strays
 from survcpm.inputs.timeline import same_value
 
 
@@ -73,6 +73,27 @@ def read_groups(
     return Groups(expression.name, codes, tuple(labels))
 
 
+def refuse_numbers_as_text(
+    scope: Scope, expression: Expression, groups: Groups, only_strays: bool = False
+) -> None:
+    """Refuse plain text that looks like measurements; or only if some entries are not numbers."""
+    column = scope.evaluate(expression)
+    strays = None if column.levels is None or column.declared else find_strays(groups.labels)
+    otherwise = f"or write C({expression.text}) if they are categories."
+    if strays:
+        raise DataError(
+            f"{expression.subject} looks like numbers, but holds "
+            f"{name_values([groups.labels[place] for place in strays])} in "
+            f"{scope.rows(np.isin(groups.codes, strays))}. Correct these or set them to missing, "
+            f"and convert it with pd.to_numeric; {otherwise}"
+        )
+    if strays is not None and not only_strays:
+        raise DataError(
+            f"{expression.subject} holds numbers as text ({name_values(groups.labels)}). "
+            f"Convert it with pd.to_numeric, {otherwise}"
+        )
+
+
 def distinct_values(column: Column) -> tuple[Ints, list[Any]]:
     """Code a column with no missing rows by its values, in a categorical's or in sorted order."""
     values = column.values
@@ -89,8 +110,7 @@ def distinct_values(column: Column) -> tuple[Ints, list[Any]]:
     starts = np.append(True, ~same_value(distinct[:-1], distinct[1:]))[: len(distinct)]
     if not starts.all():
         codes, distinct = (np.cumsum(starts) - 1)[codes], distinct[starts]
-    # Whole numbers are floats in a column with a missing value, and should not be named 1.0.
-    return codes, [int(v) if v.is_integer() and abs(v) < 2**63 else v for v in distinct.tolist()]
+    return codes, [number_label(value) for value in distinct.tolist()]
 
 
 def _rank(values: NDArray[Any]) -> tuple[Ints, NDArray[Any]]:
@@ -121,19 +141,12 @@ def _drop_unused(codes: NDArray[Any], levels: Sequence[Any], sort: bool) -> tupl
     order = np.flatnonzero(_used(codes, len(levels))).tolist()
     if sort:
         order.sort(key=levels.__getitem__)
-    labels = [_plain(levels[place]) for place in order]
+    labels = [levels[place] for place in order]
     if order == list(range(len(order))):
         return codes.astype(np.intp), labels
     recode = np.zeros(len(levels), dtype=np.intp)
     recode[order] = np.arange(len(order))
     return recode.take(codes), labels
-
-
-def _plain(level: object) -> object:
-    """Make a label that JSON can hold: the intervals of pd.cut, for one, become text."""
-    if isinstance(level, float):
-        return int(level) if level.is_integer() else level
-    return level if isinstance(level, str | int) else str(level)
 
 
 def find_reference(groups: Groups, reference: object) -> int:

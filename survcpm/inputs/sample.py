@@ -1,7 +1,6 @@
 """A formula and a table to the checked rows that a model or a test works on."""
 
 from dataclasses import dataclass
-from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,14 @@ from survcpm.inputs.design import Design, build_design, read_strata
 from survcpm.inputs.encoder import Encoder
 from survcpm.inputs.evaluation import Scope, filter_columns, select_rows
 from survcpm.inputs.formula import Formula, formula_columns, parse_formula
-from survcpm.inputs.groups import Groups, cross_groups, find_reference, put_first, read_groups
+from survcpm.inputs.groups import (
+    Groups,
+    cross_groups,
+    find_reference,
+    put_first,
+    read_groups,
+    refuse_numbers_as_text,
+)
 from survcpm.inputs.left_side import check_informative, read_causes, read_outcome, unknown_outcomes
 from survcpm.inputs.outcome import Outcome
 from survcpm.inputs.syntax import Expression, column_expression
@@ -84,7 +90,8 @@ def regression_sample(
     censored: object = None,
 ) -> Sample:
     """Read a regression. With `censored`, every other code in Surv(time, cause) is a cause."""
-    return _read(parse_formula(formula), data, weights, cluster, missing, censored, False)
+    with np.errstate(all="ignore"):
+        return _read(parse_formula(formula), data, weights, cluster, missing, censored, False)
 
 
 def grouped_sample(
@@ -103,10 +110,10 @@ def grouped_sample(
             f"The right side of {formula!r} names groups, so a spline or an offset has no meaning "
             "there. Use a regression, or group with a comparison such as I(age > 65)."
         )
-    return _read(parsed, data, weights, cluster, missing, censored, True)
+    with np.errstate(all="ignore"):
+        return _read(parsed, data, weights, cluster, missing, censored, True)
 
 
-@np.errstate(all="ignore")
 def _read(
     formula: Formula,
     data: Any,
@@ -185,7 +192,9 @@ def _choose_rows(
         return _NO_LABELS, 0
 
     counted = np.ones(len(labels), dtype=bool) if weightless is None else ~weightless
-    incomplete = reduce(np.logical_or, [flags for _, flags in gaps], np.False_) & counted
+    incomplete = np.zeros(len(labels), dtype=bool)
+    for _, flags in gaps:
+        incomplete |= flags & counted
     used = counted & ~incomplete
     report = _describe_gaps(scope, gaps, incomplete) if incomplete.any() else None
     if report and (missing == "raise" or not used.any()):
@@ -229,6 +238,8 @@ def _read_grouping(scope: Scope, formula: Formula) -> Groups:
     for variable in formula.variables:
         if variable.key not in parts or variable.role == "factor":
             found = read_groups(scope, variable.expression, listed=variable.levels)
+            if variable.role == "plain":
+                refuse_numbers_as_text(scope, variable.expression, found, only_strays=True)
             found = put_first(found, find_reference(found, variable.reference))
             parts[variable.key] = Groups(variable.name, found.codes, found.labels)
     if not parts:

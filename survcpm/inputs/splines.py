@@ -67,10 +67,8 @@ def rcs_knots(tally: Tally, wanted: int) -> tuple[float, ...]:
         free = rest.quantiles(np.linspace(tail, 1 - tail, 2 * n_free))
         if len(set(free)) < 3:
             return ()
-    if rest.size < 100:
+    if 5 <= rest.size < 100:
         fifth = rest.at_rank(np.array([4, rest.size - 5]))
-        if rest.size < 5:
-            return _distinct([*pinned, *free])
         if not at_floor:
             free[0] = fifth[0]
         if not at_ceiling:
@@ -88,16 +86,16 @@ def rcs_basis(x: Floats, knots: Sequence[float]) -> list[Floats]:
     Harrell (2015), Regression Modeling Strategies, section 2.4.5.
     """
     span = knots[-1] - knots[0]
-    inner, last = (knots[-2] - knots[0]) / span, 1.0
-    scaled = (x - knots[0]) / span
+    scaled = (x - knots[0]) / span  # The knots now run from 0 to 1.
+    inner = (knots[-2] - knots[0]) / span
     # Past the last knot the cubes cancel to a line, which is added as such to keep its digits.
-    within, beyond = np.minimum(scaled, last), np.maximum(scaled - last, 0)
-    closing = _cube(within - inner) / (last - inner)
+    within, beyond = np.minimum(scaled, 1), np.maximum(scaled - 1, 0)
+    closing = _cube(within - inner) / (1 - inner)
     basis = [x]
     for knot in knots[:-2]:
         start = (knot - knots[0]) / span
-        cubic = _cube(within - start) - closing * (last - start)
-        basis.append(span * (cubic + 3 * (last - start) * (inner - start) * beyond))
+        cubic = _cube(within - start) - closing * (1 - start)
+        basis.append(span * (cubic + 3 * (1 - start) * (inner - start) * beyond))
     return basis
 
 

@@ -222,6 +222,9 @@ class _Reader:
                     raise self.unreadable("'in' takes a list of values, such as [1, 2].")
                 return comparison
             case ast.Compare():  # 18 <= age < 65
+                shared = (inner for side in node.comparators[:-1] for inner in ast.walk(side))
+                if any(isinstance(inner, ast.Compare) for inner in shared):
+                    raise self.unreadable("Join these comparisons with 'and'.")
                 sides = [node.left, *node.comparators]
                 links = zip(sides, node.ops, node.comparators, strict=False)
                 return build("and", *(ast.Compare(a, [sign], [b]) for a, sign, b in links))

@@ -4,7 +4,6 @@ import datetime
 import re
 import unicodedata
 from collections.abc import Sequence
-from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ from numpy.typing import NDArray
 from survcpm.arrays import Floats
 
 _NUMBER_LIKE = re.compile(r"\s*[<>≤≥]?=?\s*[-+−]?[\d.,]*\d[\d.,]*(?:[eE][-+]?\d+)?\s*%?\s*")
+_DATE_LIKE = re.compile(r"\s*\d{1,4}(?:([-/.])\d\d?\1|[- ]?[A-Za-z]{3}[- ]?)\d{2,4}\b")
 _MISSING_MARKS = frozenset(
     (".", "-", "--", "?", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "none", "nd")
 )
@@ -25,7 +25,7 @@ def to_numbers(levels: Sequence[object]) -> Floats:
 
 
 def _to_number(level: object) -> float:
-    if isinstance(level, int | float | Decimal):
+    if isinstance(level, int | float):
         return float(level)
     if not isinstance(level, str) or "_" in level:  # Python would read 1_2 as twelve.
         return np.nan
@@ -48,6 +48,13 @@ def _to_date(text: str) -> datetime.datetime | None:
     except ValueError:
         return None
     return moment.astimezone(datetime.UTC).replace(tzinfo=None) if moment.tzinfo else moment
+
+
+def look_like_dates(levels: Sequence[object]) -> bool:
+    """Whether these are mostly dates, in any usual form, and too many to be labels of periods."""
+    if len(levels) <= _MOST_NUMBER_CODES:
+        return False
+    return 2 * sum(bool(_DATE_LIKE.match(str(level))) for level in levels) > len(levels)
 
 
 def fold(text: str) -> str:
