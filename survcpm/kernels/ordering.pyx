@@ -79,7 +79,7 @@ def fill_positions(double[::1] values, const int[::1] stops, double tolerance,
     """
     cdef Py_ssize_t i, stratum, begin = 0
     cdef int count = 0
-    cdef double value, first, gap
+    cdef double value, gap, first = 0.0
     cdef bint distinct
     with nogil:
         for stratum in range(stops.shape[0]):

@@ -1,0 +1,142 @@
+"""A model with its data, and its maximum. Tests and profiles refit variants of one problem."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.linalg import lapack
+
+from survcpm.arrays import Floats, Ints
+from survcpm.errors import ConvergenceError
+from survcpm.estimation.newton import Ascent, Newton, StepRule, plain_step
+from survcpm.estimation.separation import Separation, find_separation
+from survcpm.inputs.rows import Rows
+from survcpm.likelihoods.information import NotPositiveDefinite
+from survcpm.likelihoods.protocol import Evaluation, Family, Likelihood, SlopePenalty
+
+# Two cheap signs that an estimate may be infinite: more steps than this, or less information
+# than this for each unit of weight in some direction.
+_USUAL_STEPS = 16
+_COLLAPSED = 1e-9
+_MOST_STEPS = 500
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    rows: Rows
+    family: Family
+    penalty: SlopePenalty | None = None
+    rule: StepRule = plain_step
+
+    def with_columns(self, columns: Sequence[int] | Ints) -> "Problem":
+        columns = np.asarray(columns, dtype=np.intp)
+        penalty = None if self.penalty is None else self.penalty.with_columns(columns)
+        return replace(self, rows=self.rows.with_columns(columns), penalty=penalty)
+
+    def with_added_offset(self, offset: Floats) -> "Problem":
+        """`offset` is in the rows' order, as are `weights` below."""
+        return replace(self, rows=self.rows.with_added_offset(offset))
+
+    def with_weights(self, weights: Floats) -> "Problem":
+        return replace(self, rows=self.rows.with_weights(weights))
+
+    def newton(self) -> Newton:
+        return Newton(self.family(self.rows), self.penalty, self.rule)
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """The maximum of a problem.
+
+    With `separation`, there is no maximum, only a limit. `solved`, `likelihood`, `theta` and
+    `evaluation` are then those of the limiting problem: it has only the columns
+    `separation.kept`, and each set of rows that tie along the direction is a stratum.
+    """
+
+    problem: Problem
+    solved: Problem
+    likelihood: Likelihood
+    theta: Floats
+    evaluation: Evaluation
+    steps: int
+    separation: Separation | None = None
+
+    @property
+    def log_likelihood(self) -> float:
+        """Without the slopes' penalty."""
+        return self.evaluation.value
+
+    @property
+    def columns(self) -> Ints:
+        """The problem's columns that theta has slopes for."""
+        if self.separation is None:
+            return np.arange(self.problem.rows.n_columns)
+        return self.separation.kept
+
+    @property
+    def finite_slopes(self) -> Floats:
+        """The slopes in theta."""
+        return self.theta[self.likelihood.n_baseline :]
+
+    @property
+    def slopes(self) -> Floats:
+        """One for each of the problem's columns; ±inf or NaN where there is no finite estimate."""
+        if self.separation is None:
+            return self.finite_slopes
+        slopes = self.separation.limits.copy()
+        slopes[self.columns] += self.finite_slopes
+        return slopes
+
+
+def solve(problem: Problem, start: Floats | None = None) -> Solution:
+    """Maximise, from a whole theta or from slopes alone. Raises ConvergenceError on failure."""
+    newton = problem.newton()
+    likelihood, p = newton.likelihood, problem.rows.n_columns
+    if start is None or len(start) == p:
+        start = likelihood.start(start)
+    ascent = newton.ascend(start, _USUAL_STEPS)
+    if ascent.failure or _collapsed(ascent, problem):
+        movable = np.ones(p, dtype=bool) if problem.penalty is None else problem.penalty.exempt
+        if separation := find_separation(likelihood, movable):
+            return _solve_limit(problem, separation)
+        if ascent.failure:
+            ascent = _finish(newton, ascent.theta, ascent.steps)
+    return Solution(problem, problem, likelihood, ascent.theta, ascent.evaluation, ascent.steps)
+
+
+def _collapsed(ascent: Ascent, problem: Problem) -> bool:
+    try:
+        schur = ascent.evaluation.information.schur
+    except NotPositiveDefinite:
+        return True
+    if problem.penalty is not None:
+        schur = schur[np.ix_(problem.penalty.exempt, problem.penalty.exempt)]
+    if not schur.size:
+        return False
+    shifted = schur.copy()
+    shifted.flat[:: len(schur) + 1] -= _COLLAPSED * problem.rows.total_weight
+    return bool(lapack.dpotrf(shifted)[1])
+
+
+def _finish(newton: Newton, theta: Floats, steps: int = 0) -> Ascent:
+    ascent = newton.ascend(theta, _MOST_STEPS)
+    if ascent.failure:
+        raise ConvergenceError(
+            f"No maximum of the likelihood was found: {ascent.failure} "
+            f"(after {steps + ascent.steps} steps). Look for extreme values in the covariates, "
+            "offset and weights, or try fewer terms or another link."
+        )
+    return replace(ascent, steps=steps + ascent.steps)
+
+
+def _solve_limit(problem: Problem, separation: Separation) -> Solution:
+    """Far along the direction, rows whose scores differ no longer share any intercept."""
+    levels = separation.levels(problem.rows.combination(separation.direction))
+    pairs = problem.rows.timeline.row_strata() * (levels.max() + 1) + levels
+    limit = problem.with_columns(separation.kept)
+    limit = replace(limit, rows=limit.rows.regrouped(np.unique(pairs, return_inverse=True)[1]))
+    newton = limit.newton()
+    ascent = _finish(newton, newton.likelihood.start())
+    return Solution(
+        problem, limit, newton.likelihood, ascent.theta, ascent.evaluation, ascent.steps, separation
+    )

@@ -1,0 +1,115 @@
+"""A solved problem with its covariance: all that inference needs, and no labels."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from survcpm.arrays import Floats, Ints
+from survcpm.estimation.problem import Solution, solve
+from survcpm.inference.limit_curves import LimitCurves
+from survcpm.inference.regression_curves import RegressionCurves
+from survcpm.inference.variance import Covariance, ModelCovariance, SandwichCovariance
+from survcpm.likelihoods.information import Information
+from survcpm.likelihoods.protocol import Baseline
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """Everything here is on the rows' standardised scale, where positive means larger Y.
+
+    Attributes
+    ----------
+    robust
+        Whether errors come from the sandwich.
+    clusters
+        The cluster of each row, in the sample's order.
+    """
+
+    solution: Solution
+    robust: bool = False
+    clusters: Ints | None = None
+
+    @cached_property
+    def information(self) -> Information:
+        """That of the solution's theta, with the penalty's."""
+        information, penalty = self.solution.evaluation.information, self.solution.solved.penalty
+        if penalty is None:
+            return information
+        curvature = penalty.curvature(self.solution.finite_slopes)
+        return Information(information.block, information.corner + np.diag(curvature))
+
+    @cached_property
+    def covariance(self) -> Covariance:
+        """That of the solution's theta."""
+        if not self.robust:
+            return ModelCovariance(self.information)
+        rows = self.solution.solved.rows
+        clusters = None if self.clusters is None else self.clusters[rows.timeline.order]
+        scores = self.solution.evaluation.scores
+        return SandwichCovariance(self.information, scores, rows.n_rows, clusters)
+
+    @cached_property
+    def slope_covariance(self) -> Floats:
+        """p × p, with NaN for a slope that has no finite estimate."""
+        solution = self.solution
+        if solution.separation is None:
+            return self.covariance.slopes
+        full = np.full((len(solution.slopes),) * 2, np.nan)
+        full[np.ix_(solution.columns, solution.columns)] = self.covariance.slopes
+        finite = np.isfinite(solution.slopes)
+        return np.where(np.outer(finite, finite), full, np.nan)
+
+    def combine(self, contrasts: Floats) -> tuple[Floats, Floats]:
+        """The estimates and variances of contrasts @ slopes, for contrasts of shape (m, p).
+
+        A contrast of infinite slopes is finite if it does not move along the separation.
+        """
+        solution = self.solution
+        kept = contrasts[:, solution.columns]
+        values = kept @ solution.finite_slopes
+        variances = np.einsum("mp,mp->m", kept @ self.covariance.slopes, kept)
+        if solution.separation is None:
+            return values, variances
+        moves = contrasts @ solution.separation.edges.T
+        least = 1e-8 * np.abs(contrasts).max(axis=1, keepdims=True)
+        rises, falls = (moves > least).any(axis=1), (moves < -least).any(axis=1)
+        values = np.select([rises & falls, rises, falls], [np.nan, np.inf, -np.inf], values)
+        return values, np.where(rises | falls, np.nan, variances)
+
+    @property
+    def n_parameters(self) -> float:
+        """Those of the baseline and the slopes, for AIC."""
+        solution = self.solution
+        likelihood = solution.likelihood
+        if solution.separation is not None:
+            likelihood = solution.problem.family(solution.problem.rows)
+        return likelihood.n_baseline + solution.problem.rows.n_columns
+
+    @cached_property
+    def null_solution(self) -> Solution:
+        """The fit with no covariates; an offset stays."""
+        return solve(self.solution.problem.with_columns([]))
+
+    @cached_property
+    def baseline(self) -> Baseline:
+        return self.solution.likelihood.baseline(self.solution.theta, self.solution.evaluation)
+
+    @cached_property
+    def curve_covariance(self) -> Covariance:
+        """That of the baseline's parameters and the slopes."""
+        if self.baseline.information is self.solution.evaluation.information:
+            return self.covariance
+        # The likelihood has no baseline of its own, and one was estimated after it.
+        return ModelCovariance(self.baseline.information, self.covariance.slopes)
+
+    def curves(
+        self, x: Floats, offset: Floats | None, strata: Ints
+    ) -> RegressionCurves | LimitCurves:
+        """The curves of the standardised rows `x`, of shape (G, p)."""
+        solution, covariance = self.solution, self.curve_covariance
+        kept = x if solution.separation is None else x[:, solution.columns]
+        eta = kept @ solution.finite_slopes + (0.0 if offset is None else offset)
+        if solution.separation is None:
+            return RegressionCurves(self.baseline, covariance, x, eta, strata)
+        return LimitCurves(solution, self.baseline, covariance, x, eta, strata)

@@ -1,0 +1,118 @@
+"""The mean and the restricted mean: areas under a curve."""
+
+import numpy as np
+from scipy import special
+
+from survcpm.arrays import Floats, Ints
+from survcpm.errors import DataError
+from survcpm.inference.curves import Curves
+from survcpm.inference.reading import GradientReadout, Interval
+from survcpm.likelihoods.axis import Axis
+
+# A smooth curve is integrated between its quantiles at these levels of S, by Gauss's rule.
+_LEVELS = special.expit(np.arange(32.0, -33.0, -2.0))[None, :]
+_NODES, _WEIGHTS = special.roots_sh_legendre(10)
+_TAIL_NODES, _TAIL_WEIGHTS = special.roots_laguerre(4)
+
+
+class RestrictedMean(GradientReadout):
+    """E min(Y, tau) for each tau in `at`; an infinite tau gives the mean.
+
+    Mass under `origin` counts as lying at it: a survival time's area starts at 0.
+    """
+
+    def __init__(self, at: Floats, origin: float = -np.inf, extend: bool = False) -> None:
+        self.at, self.origin, self.extend = at, origin, extend
+
+    def cost(self, curves: Curves, axis: Axis) -> int:
+        return 4 * (600 if axis.smooth else len(axis.steps)) + curves.n_parameters
+
+    def _rule(self, curves: Curves, groups: Ints, tau: float) -> tuple[Floats, Floats, Floats]:
+        """(base, nodes, weights), where the area is base + the sum of weights * S(nodes)."""
+        axis = curves.axis(groups[0, 0])
+        if axis.is_past_end(np.array(tau)) and not (self.extend and tau < np.inf):
+            raise DataError(beyond_end(axis, tau))
+        if axis.smooth:
+            return _smooth_rule(curves, groups, max(axis.start, self.origin), tau)
+        edges = np.append(axis.steps[: np.searchsorted(axis.steps, tau)], tau)
+        edges = edges[np.isfinite(edges)]
+        if not len(edges):
+            return np.full((1, 1), np.nan), np.zeros((1, 0)), np.zeros((1, 0))
+        return edges[None, :1], edges[None, :-1], np.diff(edges)[None, :]
+
+    def estimate(self, curves: Curves, groups: Ints) -> Floats:
+        result = np.empty((len(groups), len(self.at)))
+        for column, tau in enumerate(self.at):
+            base, nodes, weights = self._rule(curves, groups, tau)
+            area = (weights * curves.survival(groups, nodes)).sum(axis=1)
+            result[:, column] = base[:, 0] + area
+        return result
+
+    def gradient(self, curves: Curves, groups: Ints, column: int) -> Floats:
+        _, nodes, weights = self._rule(curves, groups, self.at[column])
+        return curves.gradient(groups, nodes, weights)
+
+    def interval(self, curves: Curves, groups: Ints, estimate: Floats, alpha: float) -> Interval:
+        """Wald's limits, as R's and SAS's, cut at the values that the mean can take."""
+        _, se, lower, upper = super().interval(curves, groups, estimate, alpha)
+        axis = curves.axis(groups[0, 0])
+        least, most = max(axis.start, self.origin), self.at
+        if not axis.smooth and len(axis.steps):
+            least = least if self.origin > -np.inf else axis.steps[0]
+            most = np.minimum(most, axis.steps[-1] if axis.end == np.inf else np.inf)
+        return Interval(
+            estimate,
+            se,
+            np.maximum(lower, np.minimum(least, estimate)),
+            np.minimum(upper, np.maximum(most, estimate)),
+        )
+
+
+def beyond_end(axis: Axis, tau: float = np.inf) -> str:
+    if tau < np.inf:
+        return (
+            f"tau={tau:g} is past {axis.end:g}, the last time in a group whose last time is "
+            f"censored. Choose tau <= {axis.end:g}, or pass extend=True to hold the curve level."
+        )
+    return (
+        f"Some of the distribution lies beyond {axis.end:g}, the last value seen, so the data do "
+        f"not determine this. Use rmst(tau) with tau <= {axis.end:g}, or median()."
+    )
+
+
+def _smooth_rule(
+    curves: Curves, groups: Ints, start: float, tau: float
+) -> tuple[Floats, Floats, Floats]:
+    edges = curves.crossing(groups, _LEVELS)
+    edges = np.clip(np.where(np.isnan(edges), np.inf, edges), start, min(tau, 1e290))
+    logarithmic = start >= 0 and tau > 0
+    if logarithmic and tau < np.inf:
+        # Under a heavy tail, quantiles alone would leave panels that span many orders of size.
+        ladder = np.maximum(tau * np.exp(-2.0 * np.arange(18)), start)
+        edges = np.sort(np.hstack([edges, np.broadcast_to(ladder, (len(edges), len(ladder)))]))
+    if logarithmic:
+        edges = np.maximum(edges, 1e-290)
+    scaled = np.log(edges) if logarithmic else edges
+    widths = np.diff(scaled)[..., None]
+    nodes = (scaled[:, :-1, None] + widths * _NODES).reshape(len(edges), -1)
+    weights = (widths * _WEIGHTS).reshape(len(edges), -1)
+    if not logarithmic:
+        # The Cauchy distribution has no mean.
+        lacking = curves.link.name == "cauchit" and (start == -np.inf or tau == np.inf)
+        return np.where(lacking, np.nan, edges[:, :1]), nodes, weights
+    nodes = np.exp(nodes)
+    weights *= nodes
+    if tau < np.inf:
+        return edges[:, :1], nodes, weights
+    # Past the last edge, S falls as a power of time: unless that is over 1, the mean is infinite.
+    last = edges[:, -1:]
+    excess = (
+        curves.log_survival(groups, last) - curves.log_survival(groups, last * 1.01)
+    ) / np.log(1.01) - 1
+    finite = excess > 0.02
+    excess = np.where(finite, excess, 1.0)
+    tail = last * np.exp(_TAIL_NODES / excess)
+    tail_weights = tail * (_TAIL_WEIGHTS * np.exp(_TAIL_NODES)) / excess
+    base = np.where(finite, edges[:, :1], np.inf)
+    weights = np.where(finite, np.hstack([weights, tail_weights]), 0.0)
+    return base, np.hstack([nodes, tail]), weights

@@ -1,0 +1,188 @@
+"""Kaplan-Meier curves, and the Nelson-Aalen curves that go with them."""
+
+from functools import cached_property
+
+import numpy as np
+
+from survcpm.arrays import Floats, Ints
+from survcpm.inference.curves import Curves, add_by_row
+from survcpm.inference.wald import critical_value
+from survcpm.inputs.timeline import count_passed
+from survcpm.likelihoods.axis import Axis
+from survcpm.likelihoods.risk_table import RiskTable
+
+SCALES = ("loglog", "log", "plain")
+
+
+class ProductLimit(Curves):
+    """One curve for each stratum of a risk table.
+
+    The parameters are the steps of log S, one at each position. Their errors are Greenwood's
+    (1926), or with `robust` the infinitesimal jackknife's, which squares the weights.
+    """
+
+    by_group = True
+
+    def __init__(self, table: RiskTable, scale: str = "loglog", robust: bool = False) -> None:
+        if scale not in SCALES:
+            raise ValueError(f"ci={scale!r} is not one of {', '.join(map(repr, SCALES))}.")
+        self.table, self.scale, self.robust = table, scale, robust
+        self.n_groups = table.timeline.n_strata
+
+    @property
+    def n_parameters(self) -> int:
+        return len(self.table.events)
+
+    def axis(self, group: int) -> Axis:
+        return self.table.axis(group)
+
+    def counts(self, group: int) -> tuple[RiskTable, int]:
+        return self.table, group
+
+    def for_cumulative_hazard(self) -> "NelsonAalen":
+        return NelsonAalen(self.table, robust=self.robust)
+
+    @cached_property
+    def _tails(self) -> tuple[Floats, Floats]:
+        return self.table.product_limit()
+
+    def _influences(self) -> tuple[Floats, Floats]:
+        """The change in each step of log S for a unit of weight on a survivor, and on an event."""
+        table = self.table
+        at_risk = table.events + table.survivors
+        on_event = np.divide(-1.0, at_risk, out=np.zeros(len(at_risk)), where=table.survivors > 0)
+        return self._step_variances(), on_event
+
+    def _step_variances(self) -> Floats:
+        """Greenwood's terms; 0 where the curve falls to 0, and has no error left."""
+        events, survivors = self.table.events, self.table.survivors
+        terms = (events + survivors) * survivors
+        return np.divide(events, terms, out=terms, where=terms > 0)
+
+    @cached_property
+    def _step_moments(self) -> tuple[Floats, Floats, Floats]:
+        """(own, early, late): Var(step j) = own[j], and Cov(step j, later l) = early[j] late[l]."""
+        table = self.table
+        assert table.weights is not None
+        squares = RiskTable.of(table.timeline, table.weights**2)
+        on_survivor, on_event = self._influences()
+        own = squares.survivors * on_survivor**2 + squares.events * on_event**2
+        return own, on_survivor, squares.survivors * on_survivor + squares.events * on_event
+
+    @cached_property
+    def _log_variance(self) -> Floats:
+        if not self.robust:
+            return self.table.running_sum(self._step_variances())
+        own, early, late = self._step_moments
+        return self.table.running_sum(own + 2 * late * (self.table.running_sum(early) - early))
+
+    @cached_property
+    def _running_moments(self) -> tuple[Floats, Floats]:
+        _, early, late = self._step_moments
+        return self.table.running_sum(early), self.table.running_sum(late)
+
+    def _position(self, groups: Ints, at: Floats) -> Ints:
+        """The last position at or under each value, or -1."""
+        where = self.table.positions(groups[0, 0])
+        passed = count_passed(self.table.timeline.values[where], at)
+        position = np.where(passed > 0, where.start + passed - 1, -1)
+        return np.broadcast_to(position, np.broadcast_shapes(groups.shape, at.shape))
+
+    def survival(self, groups: Ints, at: Floats) -> Floats:
+        return _read(self._tails[0], self._position(groups, at), 1.0)
+
+    def cdf(self, groups: Ints, at: Floats) -> Floats:
+        position = self._position(groups, at)
+        survival = _read(self._tails[0], position, 1.0)
+        return np.where(survival > 0.9, _read(self._tails[1], position, 0.0), 1.0 - survival)
+
+    def covariance(self, groups: Ints, at: Floats, others: Ints, other_at: Floats) -> Floats:
+        i = self._position(groups, at)
+        j = i if others is groups and other_at is at else self._position(others, other_at)
+        if groups[0, 0] != others[0, 0]:
+            return np.zeros(np.broadcast_shapes(i.shape, j.shape))
+        first, last = np.minimum(i, j), np.maximum(i, j)
+        logs = _read(self._log_variance, first, 0.0)
+        if self.robust:
+            early, late = self._running_moments
+            logs += _read(early, first, 0.0) * (late[last] - late[first])
+        return logs * _read(self._tails[0], i, 1.0) * _read(self._tails[0], j, 1.0)
+
+    def gradient(self, groups: Ints, at: Floats, weights: Floats) -> Floats:
+        position, where = self._position(groups, at), self.table.positions(groups[0, 0])
+        amounts = weights * _read(self._tails[0], position, 0.0)
+        gradient = add_by_row(np.maximum(position, where.start), amounts, self.n_parameters)
+        gradient[:, where] = gradient[:, where][:, ::-1].cumsum(axis=1)[:, ::-1]
+        return gradient
+
+    def gradient_covariance(self, first: Floats, second: Floats) -> Floats:
+        if not self.robust:
+            return np.einsum("rk,rk,k->r", first, second, self._step_variances())
+        own, early, late = self._step_moments
+        result = np.einsum("rk,rk,k->r", first, second, own)
+        for row, (a, b) in enumerate(zip(first, second, strict=True)):
+            for earlier, later in ((a * early, b), (b * early, a)):
+                result[row] += (self.table.running_sum(earlier) - earlier) @ (later * late)
+        return result
+
+    def limits(
+        self, survival: Floats, cdf: Floats, se: Floats, alpha: float
+    ) -> tuple[Floats, Floats, Floats]:
+        # As in R, a curve that has fallen to 0 has no error and no limits.
+        se = np.where(survival > 0, se, np.nan)
+        margin = critical_value(alpha) * se
+        if self.scale == "plain":
+            return se, np.maximum(survival - margin, 0.0), np.minimum(survival + margin, 1.0)
+        if self.scale == "log":
+            factor = np.exp(margin / survival)
+            return se, survival / factor, np.minimum(survival * factor, 1.0)
+        _, lower, upper = super().limits(survival, cdf, se, alpha)
+        return se, np.where(survival > 0, lower, np.nan), np.where(survival > 0, upper, np.nan)
+
+    def crossing(self, groups: Ints, level: Floats) -> Floats:
+        where = self.table.positions(groups[0, 0])
+        falling = self._tails[0][where]
+        above = len(falling) - np.searchsorted(falling[::-1], level, side="right")
+        values = self.table.timeline.values[where]
+        found = np.where(above < len(values), values.take(above, mode="clip"), np.nan)
+        return np.broadcast_to(found, np.broadcast_shapes(groups.shape, level.shape))
+
+    def band_crossing(self, groups: Ints, level: Floats, alpha: float, upper: bool) -> Floats:
+        # The band can rise again where few are left, so bisection might miss its first crossing.
+        where = self.table.positions(groups[0, 0])
+        survival, cdf = self._tails[0][where], self._tails[1][where]
+        se = survival * np.sqrt(self._log_variance[where])
+        limit = self.limits(survival, cdf, se, alpha)[1 + upper]
+        first = np.searchsorted(-np.fmin.accumulate(np.fmin(limit, 1.0)), -level)
+        found = np.append(self.table.timeline.values[where], np.nan)[first]
+        return np.broadcast_to(found, np.broadcast_shapes(groups.shape, level.shape))
+
+
+class NelsonAalen(ProductLimit):
+    """exp(-H), where H adds events / at risk, with the variance of Aalen (1978)."""
+
+    @cached_property
+    def _inverse_at_risk(self) -> Floats:
+        at_risk = self.table.events + self.table.survivors
+        return np.divide(1.0, at_risk, out=at_risk, where=at_risk > 0)
+
+    @cached_property
+    def _hazard(self) -> Floats:
+        return self.table.running_sum(self.table.events * self._inverse_at_risk)
+
+    @cached_property
+    def _tails(self) -> tuple[Floats, Floats]:
+        return np.exp(-self._hazard), -np.expm1(-self._hazard)
+
+    def log_survival(self, groups: Ints, at: Floats) -> Floats:
+        return -_read(self._hazard, self._position(groups, at), 0.0)
+
+    def _step_variances(self) -> Floats:
+        return self.table.events * self._inverse_at_risk**2
+
+    def _influences(self) -> tuple[Floats, Floats]:
+        return self._step_variances(), -self.table.survivors * self._inverse_at_risk**2
+
+
+def _read(values: Floats, position: Ints, before: float) -> Floats:
+    return np.where(position >= 0, values[position], before)

@@ -1,0 +1,105 @@
+"""The curves that a regression predicts: S(y) = F(α(y) + η)."""
+
+import numpy as np
+
+from survcpm.arrays import Floats, Ints
+from survcpm.inference.curves import Curves, add_by_row
+from survcpm.inference.variance import Covariance
+from survcpm.inference.wald import critical_value, root
+from survcpm.likelihoods.axis import Axis
+from survcpm.likelihoods.protocol import Baseline
+from survcpm.likelihoods.risk_table import RiskTable
+
+
+class RegressionCurves(Curves):
+    """One curve for each row of the standardised `x`, of shape (G, p), in its stratum."""
+
+    def __init__(
+        self, baseline: Baseline, covariance: Covariance, x: Floats, eta: Floats, strata: Ints
+    ) -> None:
+        self.baseline, self.parameter_covariance = baseline, covariance
+        self.x, self.eta, self.strata = x, eta, strata
+        self.n_groups, self.link = len(eta), baseline.link
+
+    @property
+    def n_parameters(self) -> int:
+        return self.parameter_covariance.size
+
+    def families(self) -> list[Ints]:
+        return split_by(self.strata)
+
+    def axis(self, group: int) -> Axis:
+        return self.baseline.axis(self.strata[group])
+
+    def counts(self, group: int) -> tuple[RiskTable, int] | None:
+        table = self.baseline.table
+        return None if table is None else (table, self.strata[group])
+
+    def link_scale(self, groups: Ints, at: Floats) -> Floats:
+        """α(at) + η"""
+        return self.baseline.alpha(self.strata[groups[0, 0]], at) + self.eta[groups]
+
+    def survival(self, groups: Ints, at: Floats) -> Floats:
+        return self.link.cdf(self.link_scale(groups, at))
+
+    def cdf(self, groups: Ints, at: Floats) -> Floats:
+        return self.link.complement(self.link_scale(groups, at))
+
+    def log_survival(self, groups: Ints, at: Floats) -> Floats:
+        return self.link.log_cdf(self.link_scale(groups, at))
+
+    def crossing(self, groups: Ints, level: Floats) -> Floats:
+        alpha = self.link.quantile(level, 1.0 - level) - self.eta[groups]
+        return self.baseline.crossing(self.strata[groups[0, 0]], alpha)
+
+    def link_covariance(self, groups: Ints, at: Floats, others: Ints, other_at: Floats) -> Floats:
+        """As `covariance`, on the link's scale. It means nothing where α is infinite."""
+        covariance, alone = self.parameter_covariance, others is groups and other_at is at
+        x, other_x = self.x[groups], self.x[others]
+        result = np.einsum("...p,...p", x @ covariance.slopes, other_x)
+        if not covariance.n_baseline:
+            return result
+        i, a = self.baseline.jacobian(self.strata[groups[0, 0]], at)
+        j, b = (i, a) if alone else self.baseline.jacobian(self.strata[others[0, 0]], other_at)
+        pairs = covariance.baseline_pairs(i[..., :, None], j[..., None, :])
+        result = result + np.einsum("...r,...s,...rs", a, b, pairs)
+        cross = _with_slopes(covariance, i, a, other_x)
+        return result + cross + (cross if alone else _with_slopes(covariance, j, b, x))
+
+    def covariance(self, groups: Ints, at: Floats, others: Ints, other_at: Floats) -> Floats:
+        densities = self.link.density(self.link_scale(groups, at))
+        densities = densities * self.link.density(self.link_scale(others, other_at))
+        return densities * self.link_covariance(groups, at, others, other_at)
+
+    def band(self, groups: Ints, at: Floats, alpha: float) -> tuple[Floats, Floats, Floats]:
+        u, se = self.link_scale(groups, at), root(self.link_covariance(groups, at, groups, at))
+        margin = critical_value(alpha) * se
+        return self.link.density(u) * se, self.link.cdf(u - margin), self.link.cdf(u + margin)
+
+    def gradient(self, groups: Ints, at: Floats, weights: Floats) -> Floats:
+        amounts = weights * self.link.density(self.link_scale(groups, at))
+        gradient = np.zeros((len(amounts), self.n_parameters))
+        if k := self.parameter_covariance.n_baseline:
+            places, slopes = self.baseline.jacobian(self.strata[groups[0, 0]], at)
+            gradient[:, :k] = add_by_row(places, amounts[..., None] * slopes, k)
+        gradient[:, k:] = amounts.sum(axis=1, keepdims=True) * self.x[groups[:, 0]]
+        return gradient
+
+    def gradient_covariance(self, first: Floats, second: Floats) -> Floats:
+        return self.parameter_covariance.between(first, second)
+
+
+def _with_slopes(covariance: Covariance, places: Ints, slopes: Floats, x: Floats) -> Floats:
+    """Cov(α, x·β), for α with these derivatives."""
+    if len(places) > 1 or x.shape[1] > 1:
+        return np.einsum("...r,...rp,...p", slopes, covariance.with_slopes(places), x)
+    products = np.tensordot(x[:, 0], covariance.with_slopes(places[0]), axes=(1, 2))
+    return (products * slopes).sum(axis=-1)
+
+
+def split_by(codes: Ints) -> list[Ints]:
+    """The positions of each distinct code."""
+    if (codes == codes[0]).all():
+        return [np.arange(len(codes))]
+    order = np.argsort(codes, kind="stable")
+    return np.split(order, np.flatnonzero(np.diff(codes[order])) + 1)

@@ -1,0 +1,149 @@
+"""The covariance of a fit's parameters, from the model or from the sandwich."""
+
+from abc import ABC, abstractmethod
+from functools import cached_property
+
+import numpy as np
+
+from survcpm.arrays import Floats, Ints
+from survcpm.likelihoods.information import Information, solve_positive
+from survcpm.likelihoods.protocol import Scores
+
+# The most entries in one working array.
+BATCH = 1 << 21
+
+
+class Covariance(ABC):
+    """Parts of the covariance of theta = (baseline, slopes). The whole is never formed."""
+
+    def __init__(self, information: Information) -> None:
+        self.information = information
+        self.n_baseline = information.block.size
+        self.size = self.n_baseline + len(information.corner)
+
+    @property
+    @abstractmethod
+    def slopes(self) -> Floats:
+        """The p × p covariance of the slopes."""
+
+    @abstractmethod
+    def baseline_pairs(self, i: Ints, j: Ints) -> Floats:
+        """The covariance of baseline parameters i and j, for arrays that broadcast."""
+
+    @abstractmethod
+    def with_slopes(self, i: Ints) -> Floats:
+        """The covariance of baseline parameters i with each slope: (*i.shape, p)."""
+
+    @abstractmethod
+    def between(self, first: Floats, second: Floats) -> Floats:
+        """The covariance of first[r]·theta and second[r]·theta, for each row r."""
+
+
+class ModelCovariance(Covariance):
+    """The inverse of the information.
+
+    The baseline is its error at known slopes, plus the slopes' error times T⁻¹B. A covariance
+    given as `slopes` replaces the model's in that second part only, as in R's survfit.coxph.
+    """
+
+    def __init__(self, information: Information, slopes: Floats | None = None) -> None:
+        super().__init__(information)
+        self._slopes = slopes
+
+    @cached_property
+    def slopes(self) -> Floats:
+        if self._slopes is not None:
+            return self._slopes
+        schur = self.information.schur
+        inverse = solve_positive(schur, np.eye(len(schur)))
+        return (inverse + inverse.T) / 2
+
+    @cached_property
+    def _with_slopes(self) -> Floats:
+        return self.information.block.solved_border @ -self.slopes
+
+    @cached_property
+    def _diagonal(self) -> Floats:
+        block, every = self.information.block, np.arange(self.n_baseline)
+        through_slopes = np.einsum("kp,kp->k", self._with_slopes, block.solved_border)
+        return block.inverse_entries(every, every) - through_slopes
+
+    def baseline_pairs(self, i: Ints, j: Ints) -> Floats:
+        block = self.information.block
+        if 4 * i.size > self.n_baseline and np.array_equal(i, j):
+            return self._diagonal[i]
+        through_slopes = np.einsum("...p,...p", self._with_slopes[i], block.solved_border[j])
+        return block.inverse_entries(i, j) - through_slopes
+
+    def with_slopes(self, i: Ints) -> Floats:
+        return self._with_slopes.take(i, axis=0)
+
+    def between(self, first: Floats, second: Floats) -> Floats:
+        block, k = self.information.block, self.n_baseline
+        own = np.einsum("rk,kr->r", first[:, :k], block.solve(second[:, :k].T))
+        left = self.information.reduce(first.T)
+        right = left if second is first else self.information.reduce(second.T)
+        return own + np.einsum("pr,pr->r", left, self.slopes @ right)
+
+
+class SandwichCovariance(Covariance):
+    """The sum over clusters of the squared influence, with no small-sample factor.
+
+    `clusters` gives the cluster of each row of the scores; None makes each row its own.
+    """
+
+    def __init__(
+        self, information: Information, scores: Scores, n_rows: int, clusters: Ints | None
+    ) -> None:
+        super().__init__(information)
+        self._scores, self._clusters = scores, clusters
+        self._batch = max(BATCH // max(n_rows, self.size), 1)
+
+    def influence(self, gradients: Floats) -> Floats:
+        """The change in gradients[r]·theta that each cluster brings: (m, clusters)."""
+        directions = np.ascontiguousarray(self.information.solve(gradients.T).T)
+        by_row = self._scores.along(directions)
+        if self._clusters is None or not len(by_row):
+            return by_row
+        return np.array([np.bincount(self._clusters, row) for row in by_row])
+
+    def _unit_influence(self, parameters: Ints) -> Floats:
+        gradients = np.zeros((len(parameters), self.size))
+        gradients[np.arange(len(parameters)), parameters] = 1.0
+        return self.influence(gradients)
+
+    @cached_property
+    def _slope_influence(self) -> Floats:
+        return self._unit_influence(np.arange(self.n_baseline, self.size))
+
+    @cached_property
+    def slopes(self) -> Floats:
+        return self._slope_influence @ self._slope_influence.T
+
+    def baseline_pairs(self, i: Ints, j: Ints) -> Floats:
+        keys = np.minimum(i, j).astype(np.int64) * self.size + np.maximum(i, j)
+        pairs, places = np.unique(keys, return_inverse=True)
+        found = np.empty(len(pairs))
+        for start in range(0, len(pairs), self._batch):
+            part = slice(start, start + self._batch)
+            needed, sides = np.unique(np.divmod(pairs[part], self.size), return_inverse=True)
+            left, right = self._unit_influence(needed)[sides.reshape(2, -1)]
+            found[part] = np.einsum("rc,rc->r", left, right)
+        return found[places].reshape(keys.shape)
+
+    def with_slopes(self, i: Ints) -> Floats:
+        needed, places = np.unique(i, return_inverse=True)
+        found = np.empty((len(needed), self.size - self.n_baseline))
+        for start in range(0, len(needed) if found.size else 0, self._batch):
+            part = slice(start, start + self._batch)
+            found[part] = self._unit_influence(needed[part]) @ self._slope_influence.T
+        return found[places.reshape(i.shape)]
+
+    def between(self, first: Floats, second: Floats) -> Floats:
+        found = np.empty(len(first))
+        for start in range(0, len(first), self._batch):
+            part = slice(start, start + self._batch)
+            left = self.influence(first[part])
+            right = left if second is first else self.influence(second[part])
+            found[part] = np.einsum("rc,rc->r", left, right)
+        return found

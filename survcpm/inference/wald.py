@@ -1,0 +1,26 @@
+"""Limits and p-values from an estimate and its standard error."""
+
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from survcpm.arrays import Floats
+
+
+def critical_value(alpha: float) -> float:
+    """The z of a two-sided 1 - alpha interval."""
+    if not 0 < alpha < 1:
+        raise ValueError(f"alpha={alpha!r} must lie between 0 and 1: 0.05 gives 95% limits.")
+    return float(-special.ndtri(alpha / 2))
+
+
+def wald_p(estimate: Any, se: Any) -> Floats:
+    """The two-sided p-value for a true value of 0."""
+    with np.errstate(all="ignore"):
+        return 2 * special.ndtr(-np.abs(estimate / se))
+
+
+def root(variance: Floats) -> Floats:
+    """A standard error from a variance that rounding may have left just under 0."""
+    return np.sqrt(np.maximum(variance, 0.0))

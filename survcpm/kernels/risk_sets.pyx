@@ -1,0 +1,76 @@
+"""Counts along the outcome's axis: who is at risk, the product-limit curve, and the cuts."""
+
+
+def fill_risk_table(const int[::1] position, const unsigned char[::1] exact,
+                    const double[::1] weights, const int[::1] starts, double[::1] events_out,
+                    double[::1] survivors_out):
+    """At each position, the weight of the events, and of the rows that are known to outlast it.
+
+    `position` is sorted, and `weights` may be None. A row censored at a position outlasts it.
+    """
+    cdef Py_ssize_t i, j, stratum
+    cdef double weight, later, censored
+    cdef bint weighted = weights is not None
+    with nogil:
+        events_out[:] = 0.0
+        survivors_out[:] = 0.0
+        for i in range(position.shape[0]):
+            weight = weights[i] if weighted else 1.0
+            events_out[position[i]] += weight * exact[i]
+            survivors_out[position[i]] += weight * (1 - exact[i])
+        for stratum in range(starts.shape[0] - 1):
+            later = 0.0
+            for j in range(starts[stratum + 1] - 1, starts[stratum] - 1, -1):
+                censored = survivors_out[j]
+                survivors_out[j] = later + censored
+                later += censored + events_out[j]
+
+
+def fill_product_limit(const double[::1] events, const double[::1] survivors,
+                       const int[::1] starts, double[::1] survival_out, double[::1] cdf_out):
+    """S and 1 - S just after each position (Kaplan and Meier, 1958), each to full precision."""
+    cdef Py_ssize_t j, stratum
+    cdef double survival, cdf, at_risk
+    with nogil:
+        for stratum in range(starts.shape[0] - 1):
+            survival, cdf = 1.0, 0.0
+            for j in range(starts[stratum], starts[stratum + 1]):
+                at_risk = events[j] + survivors[j]
+                if at_risk > 0.0:
+                    cdf += survival * (events[j] / at_risk)
+                    survival *= survivors[j] / at_risk
+                survival_out[j] = survival
+                cdf_out[j] = cdf
+
+
+def fill_running_sums(const double[::1] terms, const int[::1] starts, double[::1] sums_out):
+    """Cumulative sums that start again in each stratum."""
+    cdef Py_ssize_t j, stratum
+    cdef double running
+    with nogil:
+        for stratum in range(starts.shape[0] - 1):
+            running = 0.0
+            for j in range(starts[stratum], starts[stratum + 1]):
+                running += terms[j]
+                sums_out[j] = running
+
+
+def fill_neighbour_cuts(const int[::1] position, const unsigned char[::1] exact,
+                        const unsigned char[::1] is_cut, const int[::1] row_starts,
+                        int[::1] upper_out, int[::1] lower_out):
+    """The cuts around each sorted exact or right-censored row; -1 where the bound is open.
+
+    A cut lies just after each position that `is_cut`, and some row is at each of those.
+    """
+    cdef Py_ssize_t i, stratum
+    cdef int passed = 0, first, previous = -1, own, upper
+    with nogil:
+        for stratum in range(row_starts.shape[0] - 1):
+            first = passed
+            for i in range(row_starts[stratum], row_starts[stratum + 1]):
+                passed += is_cut[position[i]] & (position[i] != previous)
+                previous = position[i]
+                own = is_cut[previous] & exact[i]
+                upper = passed - 1 - own
+                upper_out[i] = upper if upper >= first else -1
+                lower_out[i] = own * passed - 1

@@ -1,0 +1,139 @@
+"""The information between intercepts when each row touches one of them, or two neighbours."""
+
+from functools import cached_property
+
+import numpy as np
+
+from survcpm.arrays import Floats, Ints
+from survcpm.kernels import tridiagonal
+from survcpm.kernels.censored import LOWER_MASS, LOWER_SLOPE, UPPER_MASS, UPPER_SLOPE, BoundedRows
+from survcpm.kernels.threads import in_pieces
+from survcpm.likelihoods.information import BaselineBlock, NotPositiveDefinite
+
+# Past this many entries, a Newton step eliminates the border as it builds it.
+_STORED_BORDER = 20_000
+
+
+def sum_at_cuts(rows: BoundedRows, derivatives: Floats, gradient_out: Floats) -> Floats:
+    """Fill the intercepts' gradient, and return their couplings and row sums."""
+    chain = np.empty((2, rows.n_cuts))
+    in_pieces(
+        lambda start, stop: rows.fill_cut_sums(derivatives, start, stop, gradient_out, chain),
+        rows.n_tiles,
+        2 * rows.n_rows // max(rows.n_tiles, 1),
+    )
+    return chain
+
+
+def damp_derivatives(derivatives: Floats, amount: float, weights: Floats | None) -> Floats:
+    """Stiffen each bound by its own curvature and squared slope.
+
+    One constant for all would freeze the cauchit's tails, where curvature falls as 1 / α².
+    """
+    damped = derivatives.copy()
+    squared = (derivatives[UPPER_SLOPE] + derivatives[LOWER_SLOPE]) ** 2
+    if weights is not None:
+        squared /= np.abs(weights)
+    for mass, slope in ((UPPER_MASS, UPPER_SLOPE), (LOWER_MASS, LOWER_SLOPE)):
+        damped[mass] += amount * (np.abs(damped[mass]) + squared * (damped[slope] != 0))
+    return damped
+
+
+class ChainBlock(BaselineBlock):
+    """A tridiagonal T, with a border that the rows' derivatives give when it is needed.
+
+    `chain` holds each cut's coupling to the next, and its row sum; it is factored in place.
+    """
+
+    def __init__(self, rows: BoundedRows, derivatives: Floats, chain: Floats) -> None:
+        self.size = rows.n_cuts
+        self._rows, self._derivatives, self._chain = rows, derivatives, chain
+        self._positive = tridiagonal.factor_in_place(chain)
+
+    def damped(self, amount: float) -> "ChainBlock":
+        rows = self._rows
+        changed = damp_derivatives(self._derivatives, amount, rows.row_weights)
+        return ChainBlock(rows, self._derivatives, sum_at_cuts(rows, changed, np.empty(self.size)))
+
+    @property
+    def _factor(self) -> Floats:
+        if not self._positive:
+            raise NotPositiveDefinite
+        return self._chain
+
+    @cached_property
+    def border(self) -> Floats:
+        rows = self._rows
+        # Each piece sums into a border of its own, so pieces pay only when the cuts are few.
+        cost = rows.n_columns if 64 * self.size < rows.n_rows else 0
+        first, *others = in_pieces(
+            lambda start, stop: rows.border(self._derivatives, start, stop), rows.n_rows, cost
+        )
+        return sum(others, first)
+
+    def solve(self, target: Floats) -> Floats:
+        solution = np.array(target, order="C")
+        if solution.ndim == 1:
+            tridiagonal.solve_in_place(self._factor, solution)
+        else:
+            tridiagonal.solve_columns_in_place(self._factor, solution)
+        return solution
+
+    def inverse_entries(self, i: Ints, j: Ints) -> Floats:
+        # Away from the diagonal, each step multiplies an entry by that step's multiplier.
+        lower, higher = np.minimum(i, j), np.maximum(i, j)
+        entries = self._inverse_diagonal[higher]
+        if np.array_equal(lower, higher):
+            return entries
+        logs, breaks = self._cumulative_multipliers
+        return entries * np.exp(logs[higher] - logs[lower]) * (breaks[higher] == breaks[lower])
+
+    @cached_property
+    def _inverse_diagonal(self) -> Floats:
+        diagonal = np.empty(self.size)
+        tridiagonal.fill_inverse_diagonal(self._factor, diagonal)
+        return diagonal
+
+    @cached_property
+    def _cumulative_multipliers(self) -> tuple[Floats, Ints]:
+        multipliers = np.concatenate([[1.0], self._factor[0, :-1]])
+        broken = multipliers <= 0.0
+        return np.log(np.where(broken, 1.0, multipliers)).cumsum(), broken.cumsum()
+
+    def _streams(self, target: Floats) -> bool:
+        return target.ndim == 1 and self.size * self._rows.n_columns > _STORED_BORDER
+
+    def reduce(self, target: Floats) -> Floats:
+        if not self._streams(target):
+            return super().reduce(target)
+        rows, factor, p = self._rows, self._factor, self._rows.n_columns
+        target = np.ascontiguousarray(target)
+
+        def piece(start: int, stop: int) -> tuple[Floats, Floats]:
+            carried, gram = np.empty(p + 2), np.empty((p + 2, p + 2))
+            rows.fill_eliminated(self._derivatives, factor, target, start, stop, carried, gram)
+            return carried, gram
+
+        total, incoming = np.zeros((p + 1, p + 1)), np.zeros(p + 1)
+        for carried, gram in in_pieces(piece, rows.n_tiles, p * rows.n_rows // rows.n_tiles):
+            # A piece's true columns are its own plus `incoming` times its last column.
+            cross = np.outer(incoming, gram[-1, :-1] + 0.5 * gram[-1, -1] * incoming)
+            total += gram[:-1, :-1] + (cross + cross.T)
+            incoming = carried[:-1] + carried[-1] * incoming
+        self.explained = total[:p, :p]
+        return total[:p, p]
+
+    def expand(self, target: Floats, slopes: Floats) -> Floats:
+        if not self._streams(target):
+            return super().expand(target, slopes)
+        rows, solution = self._rows, np.empty(self.size)
+        target, slopes = np.ascontiguousarray(target), np.ascontiguousarray(slopes)
+        in_pieces(
+            lambda start, stop: rows.fill_remainder(
+                self._derivatives, target, slopes, start, stop, solution
+            ),
+            rows.n_tiles,
+            rows.n_columns * rows.n_rows // (2 * rows.n_tiles),
+        )
+        tridiagonal.solve_in_place(self._factor, solution)
+        return solution

@@ -1,0 +1,160 @@
+"""`cpm`, `aft` and `cox`: from a formula and a table to a `Fit`."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from survcpm.errors import DataError, InfiniteEstimateWarning, warn
+from survcpm.estimation.problem import solve
+from survcpm.inference.estimate import Estimate
+from survcpm.inputs.messages import name_values
+from survcpm.inputs.sample import Sample, regression_sample
+from survcpm.likelihoods.links import named_link
+from survcpm.models.problems import pose_problem
+from survcpm.results.description import Description
+from survcpm.results.fit import Fit
+from survcpm.results.fitted import Fitted, Model
+
+
+def cpm(
+    formula: str,
+    data: Any,
+    *,
+    link: str = "logit",
+    baseline: Any = "free",
+    weights: str | None = None,
+    cluster: str | None = None,
+    robust: bool | None = None,
+    missing: str = "drop",
+    penalty: Any = None,
+) -> Fit:
+    """Fit the cumulative probability model P(Y ≥ y | x) = F(α_y + xβ).
+
+    Parameters
+    ----------
+    formula
+        Such as ``"grade ~ arm + rcs(age, 4)"`` or ``"Surv(time, dead) ~ arm"``.
+    data
+        A pandas, polars or pyarrow table, or a dict of arrays. It is never changed.
+    link : {"logit", "probit", "loglog", "cloglog", "cauchit"}
+        F. "logit" is proportional odds, and "loglog" proportional hazards.
+    baseline : {"free", "linear", "log"} or Spline
+        One intercept for each distinct value; or α linear in y, linear in log y, or a natural
+        spline in log y.
+    weights
+        The column of case weights. A whole number equals that many copies of the row.
+    cluster
+        The column within whose values rows may be correlated. It brings sandwich errors.
+    robust
+        Whether to use sandwich errors. By default they are used with `cluster`, and with
+        weights that are not whole numbers.
+    missing : {"drop", "raise"}
+        What to do about rows with a missing value.
+    penalty : Ridge, ElasticNet or Firth
+
+    Returns
+    -------
+    Fit
+        A positive coefficient means larger Y.
+    """
+    sample = regression_sample(formula, data, weights=weights, cluster=cluster, missing=missing)
+    return fit_sample(sample, Model("cpm", named_link(link), baseline, penalty=penalty), robust)
+
+
+def aft(
+    formula: str,
+    data: Any,
+    *,
+    link: str = "probit",
+    baseline: Any = "free",
+    weights: str | None = None,
+    cluster: str | None = None,
+    robust: bool | None = None,
+    missing: str = "drop",
+    penalty: Any = None,
+) -> Fit:
+    """Fit the model of `cpm`, summarised for survival times; the arguments are the same.
+
+    With the free baseline, covariates shift an unknown increasing transformation of time. With
+    ``baseline="log"`` this is the log-normal (probit), log-logistic (logit) or Weibull (loglog)
+    model, and its effects are time ratios. A positive coefficient means longer survival.
+    """
+    sample = regression_sample(formula, data, weights=weights, cluster=cluster, missing=missing)
+    return fit_sample(sample, Model("aft", named_link(link), baseline, penalty=penalty), robust)
+
+
+def cox(
+    formula: str,
+    data: Any,
+    *,
+    method: str | None = None,
+    weights: str | None = None,
+    cluster: str | None = None,
+    robust: bool | None = None,
+    missing: str = "drop",
+    penalty: Any = None,
+) -> Fit:
+    """Fit a proportional hazards model. Coefficients and an offset are log hazard ratios.
+
+    Parameters
+    ----------
+    method : {"full", "efron", "breslow"}
+        "full" is `cpm` with the loglog link, which estimates the baseline jointly. The others
+        are Cox's partial likelihood; "efron" reproduces R and lifelines. The default is "full",
+        but "efron" for a ``Surv`` outcome with ``strata()``, where the full likelihood is biased.
+
+    The other arguments are those of `cpm`.
+    """
+    sample = regression_sample(formula, data, weights=weights, cluster=cluster, missing=missing)
+    if method is None:
+        stratified = sample.strata is not None and sample.outcome.kind == "survival"
+        method = "efron" if stratified else "full"
+    model = Model("cox", named_link("loglog"), method=method, penalty=penalty)
+    return fit_sample(sample, model, robust)
+
+
+def fit_sample(sample: Sample, model: Model, robust: bool | None = None) -> Fit:
+    clusters, strata = sample.clusters, sample.strata
+    robust = _choose_robust(sample, robust)
+    problem, scaling = pose_problem(sample, model)
+    fitted = Fitted(
+        replace(
+            model,
+            cluster=None if clusters is None else clusters.name,
+            strata=None if strata is None else strata.name,
+        ),
+        Description.of(sample),
+        sample.design.encoder,
+        scaling,
+        Estimate(solve(problem), robust, None if clusters is None else clusters.codes),
+        sample.design.sources,
+        None if strata is None else strata.labels,
+    )
+    if fitted.estimate.solution.separation is not None:
+        _warn_of_infinite(fitted)
+    return Fit(fitted)
+
+
+def _choose_robust(sample: Sample, robust: bool | None) -> bool:
+    if sample.clusters is None:
+        return not sample.whole_weights if robust is None else bool(robust)
+    if robust is not None and not robust:
+        raise ValueError("cluster= acts only through sandwich errors: drop it, or robust=False.")
+    if len(sample.clusters.labels) < 2:
+        raise DataError(
+            f"Column {sample.clusters.name!r} has one value, and sandwich errors need many "
+            "clusters. Name the column that identifies patients or sites."
+        )
+    return True
+
+
+def _warn_of_infinite(fitted: Fitted) -> None:
+    infinite = fitted.names[~np.isfinite(fitted.coefficients)].tolist()
+    warn(
+        f"No finite estimate exists for {name_values(infinite, 20)}: the outcomes are perfectly "
+        "ordered along it, as when a group has no events. It is given as ±inf, or as nan if even "
+        "its sign is open, and the other coefficients take their limits. For a finite estimate, "
+        "merge sparse levels or pass penalty=sc.Firth().",
+        InfiniteEstimateWarning,
+    )

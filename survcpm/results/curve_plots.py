@@ -1,0 +1,113 @@
+"""Turn `Distributions` into the tidy frames that the plotting layer draws."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from survcpm.arrays import Floats, Ints
+from survcpm.errors import DataError
+from survcpm.inference import probabilities
+from survcpm.inference.curves import Curves
+from survcpm.inference.reading import Readout, read_groups
+from survcpm.likelihoods.axis import Axis
+from survcpm.plots.curves import plot_curves
+
+if TYPE_CHECKING:
+    from survcpm.results.distributions import Distributions
+
+MAX_CURVES = 2_000
+# More points than a printed figure can show.
+_POINTS = 1_500
+_KINDS = ("survival", "cdf", "cumulative_hazard", "hazard")
+
+
+def plot_distributions(
+    distributions: "Distributions",
+    kind: str,
+    ax: Axes | None,
+    alpha: float | None,
+    at_risk: bool | None,
+    censored: bool,
+    xlim: tuple[float, float] | None,
+) -> Axes:
+    if kind not in _KINDS:
+        raise ValueError(f"kind={kind!r} is not one of {', '.join(map(repr, _KINDS))}.")
+    curves, description = distributions._curves, distributions._description
+    groups, times = distributions.groups, description.kind in ("survival", "interval")
+    if len(groups) > MAX_CURVES:
+        raise DataError(f"{len(groups):,} curves are past the limit of {MAX_CURVES:,} in one plot.")
+    if kind == "cumulative_hazard":
+        curves = curves.for_cumulative_hazard()
+    counted = curves.by_group and description.kind == "survival" and curves.counts(0) is not None
+    lines, marks = [], []
+    for group in range(len(groups)):
+        axis, one = curves.axis(group), np.array([group])
+        at = _grid(axis, times, xlim)
+        at = at[at > axis.start] if kind == "hazard" else at
+        lines.append(_frame(curves, kind, one, at, alpha if len(groups) <= 12 else None, groups))
+        if not axis.smooth and len(at):
+            # Start from the curve's height just before its first value.
+            first = _frame(curves, kind, one, np.array([-np.inf]), alpha, groups)
+            lines.insert(-1, first.assign(at=at[0]))
+        if counted and censored and (found := curves.counts(group)):
+            where = found[0].positions(found[1])
+            at = _thin(found[0].timeline.values[where][found[0].censored[where] > 0], xlim)
+            marks.append(_frame(curves, kind, one, at, None, groups))
+    levels = description.levels
+    return plot_curves(
+        pd.concat(lines, ignore_index=True),
+        ax=ax,
+        censored=pd.concat(marks, ignore_index=True) if marks else None,
+        at_risk=distributions.at_risk if (counted if at_risk is None else at_risk) else None,
+        step=not curves.axis(0).smooth,
+        xlabel=description.outcome_name,
+        ylabel=_y_label(kind, times, description.outcome_name),
+        legend_title=None if len(groups) == 1 else str(groups.name or "row"),
+        probability=kind in ("survival", "cdf"),
+        tick_labels=None if levels is None else dict(enumerate(levels)),
+        xlim=xlim,
+    )
+
+
+def _y_label(kind: str, times: bool, name: str) -> str:
+    if kind == "survival":
+        return "Survival probability" if times else f"P({name} > value)"
+    if kind == "cdf":
+        return "Cumulative incidence" if times else "Cumulative probability"
+    return kind.replace("_", " ").capitalize()
+
+
+def _grid(axis: Axis, times: bool, xlim: tuple[float, float] | None) -> Floats:
+    ends = [0.0] if times and not (axis.steps[:1] < 0).any() else []
+    if axis.smooth:
+        least, most = xlim or (min([*ends, axis.steps[0]]), axis.steps[-1])
+        return np.linspace(least, most, 400)
+    ends += [axis.end] if np.isfinite(axis.end) else []
+    return np.union1d(_thin(axis.steps, xlim), ends)
+
+
+def _thin(values: Floats, xlim: tuple[float, float] | None) -> Floats:
+    """Keep values evenly spread both in rank and along the axis, so no visible step is lost."""
+    if len(values) <= _POINTS:
+        return values
+    least, most = xlim or (values[0], values[-1])
+    by_value = np.searchsorted(values, np.linspace(least, most, _POINTS // 2))
+    by_rank = np.linspace(by_value[0], by_value[-1], _POINTS // 2).astype(int)
+    kept = np.concatenate([by_value - 1, by_value, by_rank])
+    return values[np.unique(kept.clip(0, len(values) - 1))]
+
+
+def _frame(
+    curves: Curves, kind: str, group: Ints, at: Floats, alpha: float | None, labels: pd.Index
+) -> pd.DataFrame:
+    readout: Readout = {
+        "survival": probabilities.Survival,
+        "cdf": probabilities.Cdf,
+        "cumulative_hazard": probabilities.CumulativeHazard,
+        "hazard": probabilities.Hazard,
+    }[kind](at)
+    values = read_groups(curves, readout, group, alpha)[:, 0]
+    columns = dict(zip(("estimate", "se", "lower", "upper"), values, strict=False))
+    return pd.DataFrame({"group": labels[group].repeat(len(at)), "at": at, **columns})

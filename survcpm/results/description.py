@@ -1,0 +1,103 @@
+"""What a result remembers of its sample: names and counts, but nothing of the user's table."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from survcpm.arrays import Floats
+from survcpm.errors import DataError
+from survcpm.inputs.messages import name_values
+from survcpm.inputs.outcome import OutcomeKind
+from survcpm.inputs.sample import Sample
+
+
+@dataclass(frozen=True, eq=False)
+class Description:
+    """The fields are those of `Sample` and its `Outcome`, but for the counts.
+
+    Attributes
+    ----------
+    n_events
+        The rows whose outcome is not right-censored.
+    total_weight, event_weight
+        The same two counts, weighted.
+    """
+
+    formula: str
+    kind: OutcomeKind
+    outcome_text: str
+    outcome_name: str
+    levels: tuple[object, ...] | None
+    has_entry: bool
+    labels: pd.Index
+    dropped: pd.Index
+    n_zero_weight: int
+    n_events: int
+    n_exact: int
+    weights_name: str | None
+    total_weight: float
+    event_weight: float
+
+    @classmethod
+    def of(cls, sample: Sample) -> "Description":
+        outcome, weights = sample.outcome, sample.weights
+        events = outcome.exact if outcome.high is None else outcome.high < np.inf
+        n_events = int(np.count_nonzero(events))
+        return cls(
+            sample.formula,
+            outcome.kind,
+            outcome.text,
+            outcome.name,
+            outcome.levels,
+            outcome.entry is not None,
+            sample.labels,
+            sample.dropped,
+            sample.n_zero_weight,
+            n_events,
+            n_events if outcome.high is None else int(np.count_nonzero(outcome.exact)),
+            sample.weights_name,
+            float(len(events) if weights is None else weights.sum()),
+            float(n_events if weights is None else weights.sum(where=events)),
+        )
+
+    @property
+    def nobs(self) -> int:
+        return len(self.labels)
+
+    def to_axis(self, values: Any) -> Floats:
+        """Read one value of the outcome, or a list: numbers, timedeltas as days, or levels."""
+        if self.levels is not None:
+            listed = [values] if np.ndim(values) == 0 else list(values)
+            if unknown := [value for value in listed if value not in self.levels]:
+                raise DataError(
+                    f"{name_values(unknown)} is not a level of {self.outcome_name!r}. "
+                    f"The levels are {name_values(self.levels, 12)}."
+                )
+            return np.array([self.levels.index(value) for value in listed], dtype=float)
+        return to_numbers(values, f"A value of {self.outcome_name!r}")
+
+    def from_axis(self, values: Floats) -> Any:
+        """Show values of the outcome: a level by its label."""
+        if self.levels is None:
+            return values
+        labels = np.array([*self.levels, np.nan], dtype=object)
+        found = labels[np.where(np.isfinite(values), values, -1).astype(int)]
+        return pd.Series(found).infer_objects().to_numpy()
+
+
+def to_numbers(values: Any, subject: str) -> Floats:
+    """One number or a list of them, as our own flat array; a timedelta counts days."""
+    array = np.atleast_1d(np.asarray(values))
+    if array.dtype.kind in "mO" and pd.api.types.infer_dtype(array).startswith("timedelta"):
+        array = np.asarray(pd.to_timedelta(array.ravel()) / pd.Timedelta(days=1))
+    try:
+        if array.dtype.kind not in "biufO":
+            raise TypeError
+        numbers = array.astype(float).ravel()
+    except (TypeError, ValueError):
+        numbers = np.array([np.nan])
+    if np.isnan(numbers).any():
+        raise DataError(f"{subject} must be a number or a list of numbers, none of them missing.")
+    return numbers

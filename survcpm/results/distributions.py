@@ -1,0 +1,278 @@
+"""`Distributions`: estimated distributions of the outcome, one for each group."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack
+
+import numpy as np
+import pandas as pd
+
+from survcpm.arrays import Floats
+from survcpm.errors import DataError
+from survcpm.inference import probabilities
+from survcpm.inference.conditional import ConditionalCurves
+from survcpm.inference.curves import Curves
+from survcpm.inference.means import RestrictedMean
+from survcpm.inference.quantiles import Pseudomedian, Quantile
+from survcpm.inference.reading import Readout, read, read_against
+from survcpm.inference.wald import critical_value
+from survcpm.inputs.messages import name_values
+from survcpm.results.description import Description, to_numbers
+from survcpm.results.life_table import life_table, overview
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_COLUMNS = ("estimate", "se", "lower", "upper", "p")
+
+
+class Options(TypedDict, total=False):
+    """The keywords of every readout; see `Distributions`."""
+
+    alpha: float
+    intervals: bool
+    versus: Any
+    scale: Literal["difference", "ratio"]
+    given: Any
+    extend: bool
+
+
+class Distributions:
+    """Distributions of the outcome, from `kaplan_meier`, `ecdf`, `Fit.predict` and their like.
+
+    Each readout takes a number or a list, and returns a frame of `group`, `at`, `estimate`,
+    `se`, `lower` and `upper`, ordered by group and then by `at`. They share these keywords.
+
+    alpha : float, default 0.05
+        The limits cover 1 - alpha.
+    intervals : bool, default True
+        False skips the work, and leaves `se`, `lower` and `upper` NaN.
+    versus : a group's label
+        Give each other group's difference from this one, and `p`.
+    scale : {"difference", "ratio"}
+        How `versus` compares.
+    given : a value of the outcome
+        Condition on Y > given. Times keep their origin.
+    extend : bool, default False
+        Hold a curve level past a group's last time, when that time is censored. By default
+        the curve is NaN there.
+    """
+
+    def __init__(
+        self,
+        curves: Curves,
+        groups: Sequence[Any] | None,
+        description: Description,
+        title: str,
+        log_likelihood: Callable[[], float],
+        *,
+        group_name: str | None = None,
+        shown: str | None = None,
+    ) -> None:
+        """`groups` is None for row positions; `shown` is the readout that `plot` draws."""
+        self._curves, self._description, self._title = curves, description, title
+        self._log_likelihood, self._group_name = log_likelihood, group_name
+        self._groups = pd.RangeIndex(curves.n_groups) if groups is None else groups
+        self._shown = shown or ("cdf" if description.kind in ("observed", "assay") else "survival")
+
+    @cached_property
+    def groups(self) -> pd.Index:
+        """The groups' labels, in order."""
+        return pd.Index(self._groups, name=self._group_name, tupleize_cols=False)
+
+    @property
+    def llf(self) -> float:
+        """The log-likelihood of the fit behind the curves."""
+        return self._log_likelihood()
+
+    @property
+    def nobs(self) -> int:
+        """The number of rows that the curves were estimated from."""
+        return self._description.nobs
+
+    @property
+    def dropped(self) -> pd.Index:
+        """The labels of the rows left out for a missing value."""
+        return self._description.dropped
+
+    def survival(self, t: Any, **options: Unpack[Options]) -> pd.DataFrame:
+        """P(Y > t)."""
+        return self._read_at(probabilities.Survival, t, options)
+
+    def cdf(self, y: Any, **options: Unpack[Options]) -> pd.DataFrame:
+        """P(Y ≤ y)."""
+        return self._read_at(probabilities.Cdf, y, options)
+
+    def exceedance(self, y: Any, **options: Unpack[Options]) -> pd.DataFrame:
+        """P(Y ≥ y)."""
+        return self._read_at(probabilities.Exceedance, y, options)
+
+    def probability(self, y: Any = None, **options: Unpack[Options]) -> pd.DataFrame:
+        """P(Y = y); by default at every value that has mass in some group."""
+        if y is None:
+            steps = [self._curves.axis(family[0]).steps for family in self._curves.families()]
+            y = self._description.from_axis(np.unique(np.concatenate(steps)))
+        return self._read_at(probabilities.Probability, y, options)
+
+    def cumulative_hazard(self, t: Any, **options: Unpack[Options]) -> pd.DataFrame:
+        """Nelson–Aalen's estimate for `kaplan_meier`; -log P(Y > t) for a fit."""
+        curves = self._curves.for_cumulative_hazard()
+        return self._read_at(probabilities.CumulativeHazard, t, options, curves)
+
+    def hazard(self, t: Any, **options: Unpack[Options]) -> pd.DataFrame:
+        """The hazard rate, under a parametric baseline."""
+        readout = probabilities.Hazard(self._sorted(t))
+        return self._read(readout, readout.at, options)
+
+    def quantile(self, q: Any, **options: Unpack[Options]) -> pd.DataFrame:
+        """The least y with P(Y ≤ y) ≥ q; NaN where the curve does not get there.
+
+        Where the curve is flat at exactly q, this is the middle of the flat (for levels that are
+        not numbers, its start). The limits are where the pointwise band reaches q.
+        """
+        levelled = self._description.levels is not None
+        readout = Quantile(np.sort(to_numbers(q, "q")), midpoint=not levelled)
+        if options.get("versus") is not None:
+            self._need_numbers("A difference of quantiles")
+        frame = self._read(readout, readout.at, options)
+        for column in ("estimate", "lower", "upper") if levelled else ():
+            frame[column] = self._description.from_axis(frame[column].to_numpy())
+        return frame
+
+    def median(self, **options: Unpack[Options]) -> pd.DataFrame:
+        """`quantile(0.5)`."""
+        return self.quantile(0.5, **options)
+
+    def mean(self, **options: Unpack[Options]) -> pd.DataFrame:
+        """E Y. It is refused when some of the mass lies beyond the last value: use `rmst`."""
+        if self._description.levels != (False, True):
+            self._need_numbers("The mean")
+        return self._read(RestrictedMean(np.array([np.inf])), np.array([np.nan]), options)
+
+    def rmst(self, tau: Any, **options: Unpack[Options]) -> pd.DataFrame:
+        """E min(Y, tau): the restricted mean, or the area under the survival curve up to tau."""
+        self._need_numbers("The restricted mean")
+        origin = 0.0 if self._description.kind == "survival" else -np.inf
+        readout = RestrictedMean(self._sorted(tau), origin, options.get("extend", False))
+        if (readout.at < origin).any():
+            raise DataError(f"tau={readout.at[0]:g} is negative, but times start at 0.")
+        return self._read(readout, readout.at, options)
+
+    def pseudomedian(self, **options: Unpack[Options]) -> pd.DataFrame:
+        """The median of the mean of two independent draws of Y."""
+        self._need_numbers("The pseudomedian")
+        return self._read(Pseudomedian(), Pseudomedian.at, options)
+
+    def at_risk(self, t: Any) -> pd.DataFrame:
+        """In `estimate`, the weighted number still under observation at t, events at t included.
+
+        For a prediction, these are the fitted rows of the same stratum.
+        """
+        at = self._sorted(t)
+        counts = np.empty((1, len(self.groups), len(at)))
+        for family in self._curves.families():
+            if (found := self._curves.counts(family[0])) is None:
+                raise DataError("These curves have no numbers at risk: use kaplan_meier for those.")
+            counts[0, family] = found[0].at_risk(found[1], at)
+        return self._frame(counts, self.groups, self._description.from_axis(at), 4)
+
+    def table(self, *, alpha: float = 0.05, intervals: bool = True) -> pd.DataFrame:
+        """The life table: P(Y > at) and its limits at each value seen, with the counts there."""
+        return life_table(
+            self._curves, self.groups, self._description, alpha if intervals else None
+        )
+
+    def plot(
+        self,
+        kind: str | None = None,
+        *,
+        ax: "Axes | None" = None,
+        alpha: float = 0.05,
+        intervals: bool = True,
+        at_risk: bool | None = None,
+        censored: bool = True,
+        xlim: tuple[float, float] | None = None,
+    ) -> "Axes":
+        """Draw the curves with their bands, and return the Matplotlib axes.
+
+        Parameters
+        ----------
+        kind : {"survival", "cdf", "cumulative_hazard", "hazard"}
+            By default "survival" for times, and "cdf" for other outcomes.
+        at_risk, censored
+            Whether to add the numbers at risk, and marks where rows were censored. By default
+            both are shown for survival times estimated by group, and neither for a prediction.
+        """
+        from survcpm.results.curve_plots import plot_distributions
+
+        return plot_distributions(
+            self, kind or self._shown, ax, alpha if intervals else None, at_risk, censored, xlim
+        )
+
+    def __len__(self) -> int:
+        return len(self.groups)
+
+    def __repr__(self) -> str:
+        return overview(self._title, self._curves, self.groups, self._description)
+
+    def _sorted(self, values: Any) -> Floats:
+        at = self._description.to_axis(values)
+        return at if (at[1:] >= at[:-1]).all() else np.sort(at)
+
+    def _need_numbers(self, subject: str) -> None:
+        if self._description.levels is not None:
+            raise DataError(
+                f"{subject} needs numbers, but {self._description.outcome_name!r} holds levels. "
+                "Use probability() or exceedance(), or fit numeric scores."
+            )
+
+    def _read_at(
+        self,
+        kind: type[probabilities.PointReadout],
+        values: Any,
+        options: Options,
+        curves: Curves | None = None,
+    ) -> pd.DataFrame:
+        readout = kind(self._sorted(values), options.get("extend", False))
+        return self._read(readout, self._description.from_axis(readout.at), options, curves)
+
+    def _read(
+        self, readout: Readout, at: Any, options: Options, curves: Curves | None = None
+    ) -> pd.DataFrame:
+        if unknown := options.keys() - Options.__annotations__:
+            raise TypeError(
+                f"Unknown keyword {unknown.pop()!r}: use {', '.join(Options.__annotations__)}."
+            )
+        critical_value(options.get("alpha", 0.05))
+        alpha = options.get("alpha", 0.05) if options.get("intervals", True) else None
+        curves = curves or self._curves
+        if (given := options.get("given")) is not None:
+            if np.ndim(given):
+                raise DataError("given= takes one value of the outcome.")
+            curves = ConditionalCurves(curves, float(self._description.to_axis(given)[0]))
+        versus, scale = options.get("versus"), options.get("scale", "difference")
+        if scale not in ("difference", "ratio"):
+            raise ValueError(f"scale={scale!r} is not 'difference' or 'ratio'.")
+        if versus is None:
+            if scale == "ratio":
+                raise ValueError("scale='ratio' needs versus=, the group to divide by.")
+            return self._frame(read(curves, readout, alpha), self.groups, at, 4)
+        reference = self._find(versus)
+        values = read_against(curves, readout, reference, scale == "ratio", alpha)
+        return self._frame(values, self.groups.delete(reference), at, 5)
+
+    def _find(self, label: Any) -> int:
+        labels = self.groups
+        if isinstance(labels, pd.RangeIndex) and label in labels:
+            return int(label)
+        if label not in (listed := labels.tolist()):
+            raise DataError(f"versus={label!r} is not a group: they are {name_values(listed, 12)}.")
+        return listed.index(label)
+
+    @staticmethod
+    def _frame(values: Floats, groups: pd.Index, at: Any, n_columns: int) -> pd.DataFrame:
+        columns = {"group": groups.repeat(len(at)), "at": np.tile(at, len(groups))}
+        for place, name in enumerate(_COLUMNS[:n_columns]):
+            known = place < len(values)
+            columns[name] = values[place].ravel() if known else np.full(values[0].size, np.nan)
+        return pd.DataFrame(columns, copy=False)

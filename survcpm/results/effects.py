@@ -1,0 +1,140 @@
+"""Coefficients as the ratios that clinicians read, and the intercepts in the user's terms."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from survcpm.arrays import Floats
+from survcpm.errors import DataError
+from survcpm.inference.wald import critical_value, wald_p
+from survcpm.inputs.messages import name_values, suggest
+from survcpm.results.fitted import Fitted
+from survcpm.results.location_scale import time_ratio_errors
+from survcpm.results.text import number
+
+
+@dataclass(frozen=True)
+class Measure:
+    """What an effect is called and means. It is exp(sign × coefficient), or a plain shift."""
+
+    name: str
+    meaning: str
+    sign: float = 1.0
+    is_ratio: bool = True
+
+
+def measure_of(fitted: Fitted) -> Measure:
+    model, description = fitted.model, fitted.description
+    y, link = description.outcome_name, model.link.name
+    times = description.kind == "survival" or model.call != "cpm"
+    higher = "longer times to the event" if times else f"higher values of {y}"
+    if description.levels is not None and len(description.levels) == 2:
+        higher = f"more chance that {y} is {description.levels[1]}"
+    if model.call == "aft" and model.baseline == "log":
+        return Measure("time ratio", f"A time ratio above 1 means {higher}.")
+    if link == "loglog":
+        lower = (
+            "a higher risk, and so shorter times to the event" if times else f"lower values of {y}"
+        )
+        return Measure("hazard ratio", f"A hazard ratio above 1 means {lower}.", -model.sign)
+    if link == "logit":
+        odds = "still being event-free at any time" if times else f"a higher {y}"
+        if description.levels is not None and len(description.levels) == 2:
+            odds = f"{y} being {description.levels[1]}"
+        return Measure("odds ratio", f"Odds ratios are for {odds}: above 1 means {higher}.")
+    if link == "cloglog":
+        meaning = f"A reverse hazard ratio multiplies -log P({y} ≤ y): above 1 means {higher}."
+        return Measure("reverse hazard ratio", meaning)
+    meaning = f"A shift is on the {link} scale, and is no ratio of times: above 0 means {higher}."
+    return Measure(
+        "shift", meaning if times else meaning.replace(", and is no ratio of times", ""), 1.0, False
+    )
+
+
+def effects(fitted: Fitted, per: Mapping[str, float] | None, alpha: float) -> pd.DataFrame:
+    labels, comparisons, contrasts = _contrasts(fitted, dict(per or {}))
+    measure, z = measure_of(fitted), critical_value(alpha)
+    if measure.name == "time ratio":
+        values, errors = time_ratio_errors(fitted, contrasts)
+    else:
+        values, errors = fitted.combine(measure.sign * contrasts)
+    shown = np.array([values, values - z * errors, values + z * errors])
+    with np.errstate(over="ignore"):
+        estimate, lower, upper = np.exp(shown) if measure.is_ratio else shown
+    frame = pd.DataFrame(
+        {"estimate": estimate, "lower": lower, "upper": upper, "p": wald_p(values, errors)},
+        index=pd.Index(labels, name="term", dtype=None if labels else object),
+    )
+    frame.columns.name = measure.name
+    frame.attrs |= {
+        "measure": measure.name,
+        "comparisons": dict(zip(labels, comparisons, strict=True)),
+    }
+    return frame
+
+
+def _contrasts(fitted: Fitted, per: dict[str, float]) -> tuple[list[str], list[str], Floats]:
+    """A label, the comparison in words, and the contrast, for each effect."""
+    encoder = fitted.encoder
+    numeric = [term.name for term in encoder.terms if term.kind == "numeric"]
+    for name, unit in per.items():
+        if name not in numeric:
+            raise DataError(
+                f"per= names {name!r}, which is no plain numeric term of the model."
+                f"{suggest(name, numeric)} Those are: {name_values(numeric, 12) or 'none'}."
+            )
+        if not np.isfinite(unit) or unit == 0:
+            raise DataError(f"per= gives {name!r} the unit {unit}: use a number other than 0.")
+    effects: list[tuple[str, str, Any, Any]] = []
+    for term in encoder.terms:
+        if term.quartiles is not None:
+            lower, upper = (number(quartile, 5) for quartile in term.quartiles)
+            effects.append((term.name, f"{upper} vs {lower}", term.columns, term.quartile_contrast))
+            continue
+        for column in term.columns:
+            parts = [(encoder.components[place], i) for place, i in encoder.recipes[column]]
+            if any(part.kind in ("rcs", "bs") for part, _ in parts):
+                continue  # One basis function's coefficient means nothing alone.
+            unit = float(np.prod([per.get(part.name, 1.0) for part, _ in parts]))
+            words = [
+                f"{part.levels[i]} vs {part.levels[part.reference]}"
+                if part.kind == "factor"
+                else f"per {number(per.get(part.name, 1), 5)}"
+                for part, i in parts
+            ]
+            comparison = words[0] if len(parts) == 1 else "interaction"
+            effects.append((encoder.names[column], comparison, [column], unit))
+    contrasts = np.zeros((len(effects), len(encoder.names)))
+    for contrast, (_, _, columns, weights) in zip(contrasts, effects, strict=True):
+        contrast[list(columns)] = weights
+    return [effect[0] for effect in effects], [effect[1] for effect in effects], contrasts
+
+
+def intercepts(fitted: Fitted, *, as_thresholds: bool) -> "pd.Series[float]":
+    """α at x = 0 by the cell above each cut, or -α by the cell under it."""
+    curves, parts = fitted.origin_curves(), []
+    for stratum in range(curves.n_groups):
+        axis = curves.axis(stratum)
+        if axis.smooth:
+            raise DataError(
+                "A parametric baseline has no intercept for each value. Use location_scale() or "
+                "baseline_params, or fit with baseline='free'."
+            )
+        # Mass beyond the last time makes a cell of its own, which is put at its upper end.
+        cells = np.append(axis.steps, np.inf) if axis.end < np.inf else axis.steps
+        with np.errstate(all="ignore"):
+            alpha = curves.link_scale(np.array([[stratum]]), cells[None, :-1])[0]
+        index = fitted.description.from_axis(cells[:-1] if as_thresholds else cells[1:])
+        parts.append(
+            pd.Series(
+                -alpha if as_thresholds else alpha,
+                pd.Index(index, name=fitted.description.outcome_name),
+                name="threshold" if as_thresholds else "intercept",
+            )
+        )
+    if fitted.strata_labels is None:
+        return parts[0]
+    return pd.concat(parts, keys=fitted.strata_labels, names=[fitted.model.strata])

@@ -1,0 +1,141 @@
+"""`Fit`: a fitted regression."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from survcpm.arrays import Floats
+from survcpm.inference.wald import critical_value, wald_p
+from survcpm.results import effects, summary
+from survcpm.results.distributions import Distributions
+from survcpm.results.fitted import Fitted
+from survcpm.results.text import Summary
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Fit:
+    """The result of `cpm`, `aft` or `cox`. It is immutable, and shares nothing with the data."""
+
+    _fitted: Fitted
+
+    @property
+    def params(self) -> "pd.Series[float]":
+        """The coefficients: log hazard ratios for `cox`; otherwise positive means larger Y.
+
+        One with no finite estimate is ±inf, or NaN if even its sign is open.
+        """
+        return self._series(self._fitted.coefficients, "params")
+
+    @property
+    def bse(self) -> "pd.Series[float]":
+        """Their standard errors, from the observed information or the sandwich."""
+        return self._series(self._fitted.errors, "bse")
+
+    @property
+    def pvalues(self) -> "pd.Series[float]":
+        """Two-sided p-values of Wald's test for each coefficient."""
+        return self._series(wald_p(self._fitted.coefficients, self._fitted.errors), "pvalues")
+
+    def cov_params(self) -> pd.DataFrame:
+        """The covariance of the coefficients."""
+        fitted = self._fitted
+        covariance = fitted.estimate.slope_covariance * fitted.units * fitted.units[:, None]
+        return pd.DataFrame(covariance, fitted.names.view(), fitted.names.view())
+
+    def conf_int(self, alpha: float = 0.05, method: str = "wald") -> pd.DataFrame:
+        """Limits for the coefficients, as `lower` and `upper`."""
+        if method != "wald":
+            raise ValueError(f"method={method!r} is not 'wald'.")
+        fitted = self._fitted
+        margin = critical_value(alpha) * fitted.errors
+        limits = {"lower": fitted.coefficients - margin, "upper": fitted.coefficients + margin}
+        return pd.DataFrame(limits, fitted.names.view())
+
+    @property
+    def llf(self) -> float:
+        """The log-likelihood, with every constant and without any penalty."""
+        return self._fitted.estimate.solution.log_likelihood
+
+    @property
+    def llnull(self) -> float:
+        """The log-likelihood with no covariates. Strata and an offset stay."""
+        return self._fitted.estimate.null_solution.log_likelihood
+
+    @property
+    def aic(self) -> float:
+        """-2 llf + 2 × the number of parameters, the baseline's included."""
+        return 2 * (self._fitted.estimate.n_parameters - self.llf)
+
+    @property
+    def nobs(self) -> int:
+        """The number of rows used."""
+        return self._fitted.description.nobs
+
+    @property
+    def n_events(self) -> int:
+        """The number of rows used that are not right-censored."""
+        return self._fitted.description.n_events
+
+    @property
+    def dropped(self) -> pd.Index:
+        """The labels of the rows left out for a missing value."""
+        return self._fitted.description.dropped.view()
+
+    @property
+    def method(self) -> str:
+        """Which likelihood was maximised: "full", "efron" or "breslow"."""
+        return self._fitted.model.method
+
+    @property
+    def link(self) -> str:
+        return self._fitted.model.link.name
+
+    @property
+    def formula(self) -> str:
+        return self._fitted.description.formula
+
+    @property
+    def intercepts(self) -> "pd.Series[float]":
+        """α_y of P(Y ≥ y) = F(α_y + xβ) at x = 0, for every value but the lowest.
+
+        When the last time is censored, what lies beyond it is the value `inf`.
+        """
+        return effects.intercepts(self._fitted, as_thresholds=False)
+
+    @property
+    def thresholds(self) -> "pd.Series[float]":
+        """θ_y of P(Y ≤ y) = G(θ_y - xβ), for every value but the highest, as R's polr prints."""
+        return effects.intercepts(self._fitted, as_thresholds=True)
+
+    def effects(
+        self, per: Mapping[str, float] | None = None, *, alpha: float = 0.05
+    ) -> pd.DataFrame:
+        """Hazard, odds or time ratios by term: `estimate`, `lower`, `upper` and `p`.
+
+        The name of the columns' axis says which ratio it is; the free probit and cauchit models
+        give shifts. `per={"age": 10}` sets a unit. A spline compares its upper quartile with its
+        lower. `attrs["comparisons"]` holds each comparison in words.
+        """
+        return effects.effects(self._fitted, per, alpha)
+
+    def predict(self, newdata: Any) -> Distributions:
+        """The distribution of the outcome for each row of `newdata`; groups are row positions."""
+        fitted = self._fitted
+        title = f"Predictions from: {summary.title_of(fitted)}"
+        return Distributions(fitted.curves(newdata), None, fitted.description, title, self._llf)
+
+    def summary(self, alpha: float = 0.05) -> Summary:
+        """What was fitted, to which rows, and the effects. Print it, or show it in a notebook."""
+        return summary.summarise(self._fitted, alpha, self.aic)
+
+    def __repr__(self) -> str:
+        return f"<Fit: {summary.title_of(self._fitted)}: {self.formula}>"
+
+    def _llf(self) -> float:
+        return self.llf
+
+    def _series(self, values: Floats, name: str) -> "pd.Series[float]":
+        return pd.Series(np.array(values), self._fitted.names.view(), name=name, copy=False)

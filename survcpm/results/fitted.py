@@ -1,0 +1,123 @@
+"""An estimate together with the names and scales that turn it back into the user's terms."""
+
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from survcpm.arrays import Floats
+from survcpm.errors import DataError
+from survcpm.inference.estimate import Estimate
+from survcpm.inference.limit_curves import LimitCurves
+from survcpm.inference.regression_curves import RegressionCurves
+from survcpm.inputs.encoder import Encoder
+from survcpm.inputs.rows import Scaling
+from survcpm.likelihoods.links import Link
+from survcpm.results.description import Description
+
+PARTIAL_METHODS = ("efron", "breslow")
+
+
+@dataclass(frozen=True)
+class Model:
+    """What was asked for.
+
+    Attributes
+    ----------
+    call
+        The function that the user called.
+    baseline
+        "free", "linear", "log" or a `Spline`.
+    method
+        "full", or one of the partial likelihoods.
+    penalty
+        The user's penalty, whose str() describes it.
+    cluster, strata
+        The names of those variables.
+    """
+
+    call: Literal["cpm", "aft", "cox"]
+    link: Link
+    baseline: Any = "free"
+    method: str = "full"
+    penalty: Any = None
+    cluster: str | None = None
+    strata: str | None = None
+
+    @property
+    def sign(self) -> float:
+        """Turns a slope for which positive means larger Y into the user's coefficient."""
+        return -1.0 if self.call == "cox" else 1.0
+
+    @property
+    def is_partial(self) -> bool:
+        return self.method in PARTIAL_METHODS
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    """All that a `Fit` holds. The modules that present a fit read it from here.
+
+    Attributes
+    ----------
+    sources
+        The data columns that the standardised rows do not hold as they were, in the sample's
+        order; see `Design`.
+    strata_labels
+        The label of each stratum, when there are strata.
+    """
+
+    model: Model
+    description: Description
+    encoder: Encoder
+    scaling: Scaling
+    estimate: Estimate
+    sources: dict[str, NDArray[Any]]
+    strata_labels: tuple[Any, ...] | None = None
+
+    @cached_property
+    def names(self) -> pd.Index:
+        return _index(self.encoder.names).view()
+
+    @cached_property
+    def units(self) -> Floats:
+        """A standardised slope times this is the user's coefficient."""
+        return self.model.sign / self.scaling.scales
+
+    @cached_property
+    def coefficients(self) -> Floats:
+        return self.estimate.solution.slopes * self.units + 0.0
+
+    @cached_property
+    def errors(self) -> Floats:
+        return np.sqrt(self.estimate.slope_covariance.diagonal()) / self.scaling.scales
+
+    def combine(self, contrasts: Floats) -> tuple[Floats, Floats]:
+        """contrasts @ coefficients and its standard error, for contrasts of shape (m, p)."""
+        values, variances = self.estimate.combine(contrasts * self.units)
+        return values, np.sqrt(np.maximum(variances, 0.0))
+
+    def curves(self, newdata: Any) -> RegressionCurves | LimitCurves:
+        encoded = self.encoder.encode(newdata)
+        if not encoded.n_rows:
+            raise DataError("The new data have no rows to predict for.")
+        return self.estimate.curves(
+            self.scaling.columns(encoded.columns, encoded.n_rows).T,
+            None if encoded.offset is None else self.scaling.offset(encoded.offset),
+            np.zeros(encoded.n_rows, dtype=np.intp) if encoded.strata is None else encoded.strata,
+        )
+
+    def origin_curves(self) -> RegressionCurves | LimitCurves:
+        """One curve for each stratum, where every column and the offset are 0."""
+        scaling, n = self.scaling, self.estimate.solution.problem.rows.timeline.n_strata
+        x = np.tile(-scaling.centres / scaling.scales, (n, 1))
+        return self.estimate.curves(x, scaling.offset(np.zeros(n)), np.arange(n))
+
+
+@lru_cache(maxsize=64)
+def _index(names: tuple[str, ...]) -> pd.Index:
+    """Building an index of texts costs as much as a small fit, and simulations repeat one."""
+    return pd.Index(names, dtype=None if names else object)

@@ -1,0 +1,108 @@
+"""What a fit prints: what was fitted to which rows, and each effect the right way up."""
+
+import numpy as np
+
+from survcpm.inference.wald import wald_p
+from survcpm.results.effects import effects, measure_of
+from survcpm.results.fitted import Fitted
+from survcpm.results.text import Summary, Table, describe_rows, number, p_value, percent
+
+_SHOWN_LEVELS = 10
+_LOG_BASELINES = {"probit": "Log-normal", "logit": "Log-logistic", "loglog": "Weibull"}
+_FREE_BASELINES = {"logit": "Proportional odds", "loglog": "Proportional hazards"}
+
+
+def title_of(fitted: Fitted) -> str:
+    model = fitted.model
+    link = model.link.name
+    if model.call == "cox":
+        how = f"{model.method.capitalize()}'s partial" if model.is_partial else "full"
+        return f"Cox proportional hazards model ({how} likelihood)"
+    kind = "accelerated failure time" if model.call == "aft" else "cumulative probability"
+    names = {"free": _FREE_BASELINES, "log": _LOG_BASELINES}.get(str(model.baseline), {})
+    if model.baseline == "free" and link in names:
+        kind = names[link]
+    elif link in names:
+        kind = f"{names[link]} {kind}"
+    return f"{kind[0].upper()}{kind[1:]} model ({link} link, {model.baseline} baseline)"
+
+
+def summarise(fitted: Fitted, alpha: float, aic: float) -> Summary:
+    tables = [_effects_table(fitted, alpha)] if fitted.encoder.terms else []
+    if any(component.knots for component in fitted.encoder.components):
+        tables.append(_coefficients_table(fitted))
+    return Summary(title_of(fitted), _facts(fitted, aic), tables, _notes(fitted))
+
+
+def _facts(fitted: Fitted, aic: float) -> list[tuple[str, str]]:
+    description, model, estimate = fitted.description, fitted.model, fitted.estimate
+    facts = [("Formula", description.formula), ("Data", describe_rows(description))]
+    if (levels := description.levels) is not None:
+        shown = [*map(str, levels[:_SHOWN_LEVELS]), *["..."] * (len(levels) > _SHOWN_LEVELS)]
+        facts.append(("Levels", " < ".join(shown)))
+    if references := fitted.encoder.references:
+        facts.append(("Reference", "; ".join(f"{k} = {v}" for k, v in references.items())))
+    if fitted.strata_labels is not None:
+        facts.append(("Strata", f"{len(fitted.strata_labels):,}, by {model.strata}"))
+    if model.penalty is not None:
+        facts.append(("Penalty", str(model.penalty)))
+    if estimate.clusters is not None:
+        clusters = f"{estimate.clusters.max() + 1:,} clusters of {model.cluster}"
+        facts.append(("Errors", f"robust (sandwich), from {clusters}"))
+    elif estimate.robust:
+        facts.append(("Errors", "robust (sandwich)"))
+    kind = "partial log-likelihood" if model.is_partial else "log-likelihood"
+    facts.append(("Fit", f"{kind} {estimate.solution.log_likelihood:,.2f}, AIC {aic:,.2f}"))
+    return facts
+
+
+def _effects_table(fitted: Fitted, alpha: float) -> Table:
+    frame, measure = effects(fitted, None, alpha), measure_of(fitted)
+    raw = dict(
+        zip(fitted.encoder.names, zip(fitted.coefficients, fitted.errors, strict=True), strict=True)
+    )
+    rows = []
+    for label, (estimate, lower, upper, p) in zip(frame.index, frame.to_numpy(), strict=True):
+        # A ratio for one unit of a finely measured covariate needs more digits to differ from 1.
+        width = upper / lower - 1 if measure.is_ratio and 0 < lower < upper < np.inf else 1.0
+        digits = int(np.clip(1 - np.floor(np.log10(width)) + 1, 3, 4))
+        limits = "NE" if np.isnan(lower) else f"{number(lower, digits)} to {number(upper, digits)}"
+        coefficient = [number(value) for value in raw[label]] if label in raw else ["", ""]
+        comparison = frame.attrs["comparisons"][label]
+        rows.append([label, comparison, number(estimate, digits), limits, p_value(p), *coefficient])
+    header = ["Term", "Comparison", measure.name.capitalize(), f"{percent(alpha)} CI", "p"]
+    return Table([*header, "Coef.", "SE"], rows)
+
+
+def _coefficients_table(fitted: Fitted) -> Table:
+    """The coefficients of spline columns, which have no ratios of their own."""
+    encoder, p = fitted.encoder, wald_p(fitted.coefficients, fitted.errors)
+    rows = [
+        [name, number(fitted.coefficients[j]), number(fitted.errors[j]), p_value(p[j])]
+        for j, (name, recipe) in enumerate(zip(encoder.names, encoder.recipes, strict=True))
+        if any(encoder.components[place].knots for place, _ in recipe)
+    ]
+    return Table(["Spline column", "Coef.", "SE", "p"], rows)
+
+
+def _notes(fitted: Fitted) -> list[str]:
+    terms, model = fitted.encoder.terms, fitted.model
+    notes = [measure_of(fitted).meaning] if terms else []
+    if any(term.quartiles for term in terms):
+        notes.append("A spline's effect compares its upper quartile with its lower.")
+    if any(term.kind == "interaction" for term in terms):
+        notes.append(
+            "A term that is in an interaction has this effect only where the other variable is 0 "
+            "or at its reference. Use contrast() for other settings."
+        )
+    if fitted.estimate.solution.separation is not None:
+        notes.append(
+            "NE: not estimable. The data give some coefficients no finite estimate, as when a "
+            "group has no events. The others are their limits."
+        )
+    if model.call == "cox" and not model.is_partial and fitted.description.kind == "survival":
+        notes.append(
+            "The full likelihood estimates the baseline jointly. "
+            'method="efron" reproduces R and lifelines.'
+        )
+    return notes
