@@ -8,8 +8,15 @@ from survcpm.errors import (
     FormulaError,
     InfiniteEstimateWarning,
 )
+from survcpm.models.comparison import compare, compare_links
+from survcpm.models.competing import cumulative_incidence, gray_test
+from survcpm.models.logrank import logrank
 from survcpm.models.nonparametric import ecdf, kaplan_meier
+from survcpm.models.penalties import ElasticNet, Firth, Ridge
+from survcpm.models.penalty_path import choose_penalty, penalty_path
+from survcpm.models.rates import event_rates
 from survcpm.models.regression import aft, cox, cpm
+from survcpm.models.turnbull import turnbull
 from survcpm.results.distributions import Distributions
 from survcpm.results.fit import Fit
 
@@ -20,13 +27,25 @@ __all__ = [
     "DataError",
     "Distributions",
     "DroppedRowsWarning",
+    "ElasticNet",
+    "Firth",
     "Fit",
     "FormulaError",
     "InfiniteEstimateWarning",
+    "Ridge",
     "aft",
+    "choose_penalty",
+    "compare",
+    "compare_links",
     "cox",
     "cpm",
+    "cumulative_incidence",
     "datasets",
     "ecdf",
+    "event_rates",
+    "gray_test",
     "kaplan_meier",
+    "logrank",
+    "penalty_path",
+    "turnbull",
 ]

@@ -77,8 +77,9 @@ class Newton:
                     return Ascent(theta if last is None else last, evaluation, steps)
                 if least == 0:
                     return Ascent(theta, evaluation, steps, "the likelihood is flat at its top")
-            del evaluation  # Its arrays are as large as the data.
-            theta, evaluation, halvings = self._search(theta, step, value)
+            workspace = evaluation.workspace
+            del evaluation  # Its other arrays may be as large as the data too.
+            theta, evaluation, halvings = self._search(theta, step, value, workspace)
             del step
             # A step that had to be cut hard was aimed by a poor quadratic: damp the next.
             least = max(level + 2, 6) if halvings > _HALVINGS // 2 else max(least - 3, 0)
@@ -122,7 +123,9 @@ class Newton:
 
         return maximise
 
-    def _search(self, theta: Floats, step: Step, value: float) -> tuple[Floats, Evaluation, int]:
+    def _search(
+        self, theta: Floats, step: Step, value: float, workspace: Floats | None
+    ) -> tuple[Floats, Evaluation, int]:
         """Halve the step until it gains enough (Armijo's rule), or else stay at theta."""
         likelihood, k = self.likelihood, self.likelihood.n_baseline
         length = 1.0
@@ -132,13 +135,13 @@ class Newton:
         for halvings in range(_HALVINGS):
             trial = likelihood.advance(theta, step.direction, length)
             if trial is not None:
-                evaluation = likelihood.evaluate(trial)
+                evaluation = likelihood.evaluate(trial, workspace)
                 gained = self._objective(trial, evaluation) - value
                 if 1e-4 * length * step.gain - rounding <= gained < math.inf:
                     return trial, evaluation, halvings
                 del evaluation
             length /= 2
-        return theta, likelihood.evaluate(theta), _HALVINGS
+        return theta, likelihood.evaluate(theta, workspace), _HALVINGS
 
 
 def inner(a: Floats, b: Floats) -> float:

@@ -19,6 +19,7 @@ from survcpm.likelihoods.protocol import Evaluation, Family, Likelihood, SlopePe
 _USUAL_STEPS = 16
 _COLLAPSED = 1e-9
 _MOST_STEPS = 500
+_PILOT_FROM = 30_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,12 +90,10 @@ class Solution:
 
 
 def solve(problem: Problem, start: Floats | None = None) -> Solution:
-    """Maximise, from a whole theta or from slopes alone. Raises ConvergenceError on failure."""
+    """Maximise, from the theta `start` if given. Raises ConvergenceError on failure."""
     newton = problem.newton()
     likelihood, p = newton.likelihood, problem.rows.n_columns
-    if start is None or len(start) == p:
-        start = likelihood.start(start)
-    ascent = newton.ascend(start, _USUAL_STEPS)
+    ascent = newton.ascend(_start(problem, likelihood) if start is None else start, _USUAL_STEPS)
     if ascent.failure or _collapsed(ascent, problem):
         movable = np.ones(p, dtype=bool) if problem.penalty is None else problem.penalty.exempt
         if separation := find_separation(likelihood, movable):
@@ -102,6 +101,24 @@ def solve(problem: Problem, start: Floats | None = None) -> Solution:
         if ascent.failure:
             ascent = _finish(newton, ascent.theta, ascent.steps)
     return Solution(problem, problem, likelihood, ascent.theta, ascent.evaluation, ascent.steps)
+
+
+def _start(problem: Problem, likelihood: Likelihood) -> Floats:
+    """With many rows, a rough fit to a few of them saves the first steps."""
+    rows = problem.rows
+    per_stratum = rows.n_rows // rows.timeline.n_strata
+    if not rows.n_columns or per_stratum < max(_PILOT_FROM, 400 * rows.n_columns):
+        return likelihood.start()
+    stride = max(16, rows.n_rows // 50_000)
+    few = rows.take(np.arange(stride // 2, rows.n_rows, stride))
+    if problem.penalty is not None:
+        weights = np.ones(few.n_rows) if few.weights is None else few.weights
+        few = few.with_weights(stride * weights)
+    pilot = replace(problem, rows=few).newton()
+    ascent = pilot.ascend(pilot.likelihood.start(), 12, tolerance=1e-4)
+    if ascent.failure or _collapsed(ascent, problem):
+        return likelihood.start()
+    return likelihood.start_near(pilot.likelihood, ascent.theta)
 
 
 def _collapsed(ascent: Ascent, problem: Problem) -> bool:

@@ -81,10 +81,11 @@ class Estimate:
     def n_parameters(self) -> float:
         """Those of the baseline and the slopes, for AIC."""
         solution = self.solution
-        likelihood = solution.likelihood
+        evaluation = solution.evaluation
         if solution.separation is not None:
             likelihood = solution.problem.family(solution.problem.rows)
-        return likelihood.n_baseline + solution.problem.rows.n_columns
+            evaluation = likelihood.evaluate(likelihood.start())
+        return evaluation.information.block.size + solution.problem.rows.n_columns
 
     @cached_property
     def null_solution(self) -> Solution:

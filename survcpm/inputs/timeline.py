@@ -110,7 +110,7 @@ def _arrange(
 ) -> Timeline:
     if high is None and entry is None:
         order, positions, values, starts = rank_values(low, strata)
-        return Timeline(order, values, starts, positions, exact.take(order))
+        return Timeline(order, values, starts, positions, exact[order])
     bounds = [bound for bound in (low, high, entry) if bound is not None]
     repeated = None if strata is None else np.tile(strata, len(bounds))
     order, positions, values, starts = rank_values(np.concatenate(bounds), repeated)
@@ -123,7 +123,7 @@ def _arrange(
         values,
         starts,
         placed[0],
-        exact.take(order),
+        exact[order],
         None if high is None else placed[1],
         None if entry is None else placed[-1],
         strict_high,

@@ -20,6 +20,10 @@ cdef enum:
     # Sums have this many spare slots at their end for bounds that are open or out of range.
     # With only one, every censored row would wait for the one before it.
     SPARE = 8
+    # Tied rows would wait for one another too. When this many rows touch only a few cuts, each
+    # cut takes a vectorised sum over all of them.
+    RUN = 128
+    FEW_CUTS = 5
 
 
 cdef inline Py_ssize_t slot(int cut, int first, unsigned int count, Py_ssize_t row) noexcept nogil:
@@ -58,6 +62,27 @@ cdef vectorised weigh(Terms* t, const double* weights, Py_ssize_t n, double* slo
     for i in range(n):
         slope[i] = t.upper_slope[i] + t.lower_slope[i]
         mass[i] = t.upper_mass[i] + t.lower_mass[i]
+
+
+cdef vectorised find_span(const int* upper, const int* lower, Py_ssize_t n, int* span) noexcept nogil:
+    """The first and the last cut that n rows touch."""
+    cdef Py_ssize_t i
+    cdef unsigned int least = 0x7FFFFFFF
+    cdef int greatest = -1
+    for i in range(n):
+        least = min(least, min(<unsigned int>upper[i], <unsigned int>lower[i]))
+        greatest = max(greatest, max(upper[i], lower[i]))
+    span[0], span[1] = least, greatest
+
+
+cdef vectorised select(const int* upper, const int* lower, const double* at_upper,
+                       const double* at_lower, Py_ssize_t n, int cut, double* out) noexcept nogil:
+    """What each of n rows adds to one cut."""
+    cdef Py_ssize_t i
+    cdef double above, below
+    for i in range(n):
+        above, below = at_upper[i], at_lower[i]
+        out[i] = (above if upper[i] == cut else 0.0) + (below if lower[i] == cut else 0.0)
 
 
 cdef vectorised scatter(const double* x, Py_ssize_t stride, Py_ssize_t p, Py_ssize_t n,
@@ -176,6 +201,36 @@ cdef class BoundedRows:
                 start += BLOCK
             fill_upper_triangle(&sums_out[1 + p], p)
 
+    cdef void add_cut_sums(self, const double[:, ::1] derivatives, Py_ssize_t row, Py_ssize_t size,
+                           int first, int count, double (*sums)[3]) noexcept nogil:
+        cdef const int* upper = &self.upper[row]
+        cdef const int* lower = &self.lower[row]
+        cdef const double* values = &derivatives[0, row]
+        cdef Py_ssize_t i, above, below, n = self.n_rows
+        cdef double share[RUN]
+        cdef int span[2]
+        cdef int cut
+        find_span(upper, lower, size, span)
+        if span[1] < span[0] + <long long>FEW_CUTS:
+            for cut in range(max(span[0], first), min(span[1] + 1, first + count)):
+                select(upper, lower, values + UPPER_SLOPE * n, values + LOWER_SLOPE * n, size,
+                       cut, share)
+                sums[cut - first][0] += total(share, NULL, size)
+                select(upper, lower, values + UPPER_MASS * n, values + LOWER_MASS * n, size,
+                       cut, share)
+                sums[cut - first][1] += total(share, NULL, size)
+                select(upper, upper, values + COUPLING * n, values + COUPLING * n, size,
+                       cut, share)
+                sums[cut - first][2] += 0.5 * total(share, NULL, size)
+            return
+        for i in range(size):
+            above, below = slot(upper[i], first, count, i), slot(lower[i], first, count, i)
+            sums[above][0] += values[UPPER_SLOPE * n + i]
+            sums[above][1] += values[UPPER_MASS * n + i]
+            sums[above][2] += values[COUPLING * n + i]
+            sums[below][0] += values[LOWER_SLOPE * n + i]
+            sums[below][1] += values[LOWER_MASS * n + i]
+
     def fill_cut_sums(self, const double[:, ::1] derivatives, Py_ssize_t start, Py_ssize_t stop,
                       double[::1] gradient_out, double[:, ::1] chain_out):
         """For the cuts of tiles start:stop, fill the gradient and the two rows of `chain_out`.
@@ -183,21 +238,18 @@ cdef class BoundedRows:
         These are each cut's coupling to the next, and its row sum in the intercepts' block.
         """
         cdef double sums[BLOCK + SPARE][3]
-        cdef Py_ssize_t tile, i, above, below
+        cdef Py_ssize_t tile, i, row, size
         cdef int first, count
         with nogil:
             for tile in range(start, stop):
                 first = tile * BLOCK
                 count = min(<Py_ssize_t>BLOCK, self.n_cuts - first)
                 memset(sums, 0, (count + SPARE) * sizeof(sums[0]))
-                for i in range(self.tile_rows[tile + 1, 0], self.tile_rows[tile + 1, 1]):
-                    above = slot(self.upper[i], first, count, i)
-                    below = slot(self.lower[i], first, count, i)
-                    sums[above][0] += derivatives[<int>UPPER_SLOPE, i]
-                    sums[above][1] += derivatives[<int>UPPER_MASS, i]
-                    sums[above][2] += derivatives[<int>COUPLING, i]
-                    sums[below][0] += derivatives[<int>LOWER_SLOPE, i]
-                    sums[below][1] += derivatives[<int>LOWER_MASS, i]
+                row = self.tile_rows[tile + 1, 0]
+                while row < self.tile_rows[tile + 1, 1]:
+                    size = min(<Py_ssize_t>RUN, self.tile_rows[tile + 1, 1] - row)
+                    self.add_cut_sums(derivatives, row, size, first, count, sums)
+                    row += size
                 for i in range(count):
                     gradient_out[first + i] = sums[i][0]
                     chain_out[0, first + i] = sums[i][2]
@@ -205,9 +257,29 @@ cdef class BoundedRows:
 
     cdef void add_border(self, const double[:, ::1] derivatives, Py_ssize_t start,
                          Py_ssize_t stop, int first, int count, double* border) noexcept nogil:
-        scatter(&self.x[0, start], self.n_rows, self.n_columns, stop - start,
-                &self.upper[start], &self.lower[start], &derivatives[<int>UPPER_MASS, start],
-                &derivatives[<int>LOWER_MASS, start], first, count, border)
+        cdef Py_ssize_t size, n = self.n_rows, p = self.n_columns
+        cdef const int* upper
+        cdef const int* lower
+        cdef const double* upper_mass
+        cdef const double* lower_mass
+        cdef double share[RUN]
+        cdef int span[2]
+        cdef int cut
+        while start < stop:
+            size = min(<Py_ssize_t>RUN, stop - start)
+            upper, lower = &self.upper[start], &self.lower[start]
+            upper_mass = &derivatives[<int>UPPER_MASS, start]
+            lower_mass = &derivatives[<int>LOWER_MASS, start]
+            find_span(upper, lower, size, span)
+            if span[1] < span[0] + <long long>FEW_CUTS:
+                for cut in range(max(span[0], first), min(span[1] + 1, first + count)):
+                    select(upper, lower, upper_mass, lower_mass, size, cut, share)
+                    add_column_sums(&self.x[0, start], n, p, size, share,
+                                    border + (cut - first) * p)
+            else:
+                scatter(&self.x[0, start], n, p, size, upper, lower, upper_mass, lower_mass,
+                        first, count, border)
+            start += size
 
     def border(self, const double[:, ::1] derivatives, Py_ssize_t start, Py_ssize_t stop):
         """The k x p information between intercepts and slopes, from rows start:stop."""

@@ -28,7 +28,10 @@ def fill_risk_table(const int[::1] position, const unsigned char[::1] exact,
 
 def fill_product_limit(const double[::1] events, const double[::1] survivors,
                        const int[::1] starts, double[::1] survival_out, double[::1] cdf_out):
-    """S and 1 - S just after each position (Kaplan and Meier, 1958), each to full precision."""
+    """S and 1 - S just after each position (Kaplan and Meier, 1958), each to full precision.
+
+    The outputs may be the inputs.
+    """
     cdef Py_ssize_t j, stratum
     cdef double survival, cdf, at_risk
     with nogil:
@@ -56,21 +59,26 @@ def fill_running_sums(const double[::1] terms, const int[::1] starts, double[::1
 
 
 def fill_neighbour_cuts(const int[::1] position, const unsigned char[::1] exact,
-                        const unsigned char[::1] is_cut, const int[::1] row_starts,
-                        int[::1] upper_out, int[::1] lower_out):
+                        const int[::1] row_starts, double[::1] events, double[::1] survivors,
+                        int[::1] upper_out, int[::1] lower_out, int[::1] cut_starts_out):
     """The cuts around each sorted exact or right-censored row; -1 where the bound is open.
 
-    A cut lies just after each position that `is_cut`, and some row is at each of those.
+    A cut lies just after each position with both events and survivors. Those entries of the
+    risk table are moved to its front.
     """
     cdef Py_ssize_t i, stratum
-    cdef int passed = 0, first, previous = -1, own, upper
+    cdef int passed = 0, first, previous = -1, is_cut = 0, own, upper
     with nogil:
         for stratum in range(row_starts.shape[0] - 1):
-            first = passed
+            first = cut_starts_out[stratum] = passed
             for i in range(row_starts[stratum], row_starts[stratum + 1]):
-                passed += is_cut[position[i]] & (position[i] != previous)
-                previous = position[i]
-                own = is_cut[previous] & exact[i]
+                if position[i] != previous:
+                    previous = position[i]
+                    is_cut = (events[previous] > 0.0) & (survivors[previous] > 0.0)
+                    events[passed], survivors[passed] = events[previous], survivors[previous]
+                    passed += is_cut
+                own = is_cut & exact[i]
                 upper = passed - 1 - own
                 upper_out[i] = upper if upper >= first else -1
                 lower_out[i] = own * passed - 1
+        cut_starts_out[row_starts.shape[0] - 1] = passed

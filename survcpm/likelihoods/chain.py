@@ -14,15 +14,15 @@ from survcpm.likelihoods.information import BaselineBlock, NotPositiveDefinite
 _STORED_BORDER = 20_000
 
 
-def sum_at_cuts(rows: BoundedRows, derivatives: Floats, gradient_out: Floats) -> Floats:
-    """Fill the intercepts' gradient, and return their couplings and row sums."""
-    chain = np.empty((2, rows.n_cuts))
+def sum_at_cuts(
+    rows: BoundedRows, derivatives: Floats, gradient_out: Floats, chain_out: Floats
+) -> None:
+    """Fill the intercepts' gradient, and their couplings and row sums."""
     in_pieces(
-        lambda start, stop: rows.fill_cut_sums(derivatives, start, stop, gradient_out, chain),
+        lambda start, stop: rows.fill_cut_sums(derivatives, start, stop, gradient_out, chain_out),
         rows.n_tiles,
         2 * rows.n_rows // max(rows.n_tiles, 1),
     )
-    return chain
 
 
 def damp_derivatives(derivatives: Floats, amount: float, weights: Floats | None) -> Floats:
@@ -53,7 +53,9 @@ class ChainBlock(BaselineBlock):
     def damped(self, amount: float) -> "ChainBlock":
         rows = self._rows
         changed = damp_derivatives(self._derivatives, amount, rows.row_weights)
-        return ChainBlock(rows, self._derivatives, sum_at_cuts(rows, changed, np.empty(self.size)))
+        chain = np.empty((2, self.size))
+        sum_at_cuts(rows, changed, np.empty(self.size), chain)
+        return ChainBlock(rows, self._derivatives, chain)
 
     @property
     def _factor(self) -> Floats:
@@ -101,7 +103,9 @@ class ChainBlock(BaselineBlock):
         return np.log(np.where(broken, 1.0, multipliers)).cumsum(), broken.cumsum()
 
     def _streams(self, target: Floats) -> bool:
-        return target.ndim == 1 and self.size * self._rows.n_columns > _STORED_BORDER
+        rows = self._rows
+        large = self.size * rows.n_columns > _STORED_BORDER and 64 * self.size >= rows.n_rows
+        return large and target.ndim == 1 and "solved_border" not in vars(self)
 
     def reduce(self, target: Floats) -> Floats:
         if not self._streams(target):

@@ -21,6 +21,8 @@ from survcpm.likelihoods.protocol import Evaluation
 from survcpm.likelihoods.risk_table import RiskTable
 from survcpm.likelihoods.rivals import ordered_pairs
 
+_KNOTS = 1 / (1 + np.exp(np.linspace(8, -8, 49)))
+
 
 @dataclass(frozen=True)
 class Free:
@@ -39,33 +41,57 @@ class FreeLikelihood:
         self.rows, self.link = rows, link
         timeline = rows.timeline
         table = RiskTable.of(timeline, rows.weights)
-        is_cut = (table.events > 0) & (table.survivors > 0)
-        cuts = np.flatnonzero(is_cut)
-        self.n_baseline = len(cuts)
-        self.cut_starts = cuts.searchsorted(timeline.starts).astype(np.int32)
+        events, survivors = table.events, table.survivors
         self.upper, self.lower = np.empty((2, rows.n_rows), dtype=np.int32)
+        self.cut_starts = np.empty(len(timeline.starts), dtype=np.int32)
         risk_sets.fill_neighbour_cuts(
             timeline.low,
             timeline.exact.view(np.uint8),
-            is_cut.view(np.uint8),
             timeline.row_starts.astype(np.int32),
+            events,
+            survivors,
             self.upper,
             self.lower,
+            self.cut_starts,
         )
+        self.n_baseline = k = int(self.cut_starts[-1])
         self._bounded = censored.BoundedRows(
-            rows.x, self.upper, self.lower, rows.weights, rows.offset, self.n_baseline
+            rows.x, self.upper, self.lower, rows.weights, rows.offset, k
         )
-        survival, cdf = table.product_limit()
-        self._null_alpha = link.quantile(survival.take(cuts), cdf.take(cuts))
+        # Working in place and in short runs spares fresh pages, which cost more than the logs.
+        survival, cdf = events[:k], survivors[:k]
+        risk_sets.fill_product_limit(events, survivors, self.cut_starts, survival, cdf)
+        self._null_alpha = np.empty(k)
+        for start in range(0, k, 8192):
+            run = slice(start, start + 8192)
+            self._null_alpha[run] = link.quantile(survival[run], cdf[run])
 
-    def start(self, slopes: Floats | None = None) -> Floats:
-        if slopes is None:
-            return np.concatenate([self._null_alpha, np.zeros(self.rows.n_columns)])
-        return np.concatenate([self._null_alpha, slopes])
+    def start(self) -> Floats:
+        return np.concatenate([self._null_alpha, np.zeros(self.rows.n_columns)])
 
-    def evaluate(self, theta: Floats) -> Evaluation:
-        rows, k, p = self.rows, self.n_baseline, self.rows.n_columns
-        derivatives, link = np.empty((5, rows.n_rows)), self.link.code
+    def start_near(self, other: "FreeLikelihood", theta: Floats) -> Floats:
+        """Carry over the smooth map from the product-limit intercepts to the fitted ones."""
+        k = other.n_baseline
+        if k < 2 or not self.n_baseline or self.rows.timeline.n_strata > 1:
+            return self.start()
+        # Knots are evenly spaced in the log odds of the rank, and so closer in the tails.
+        knots = (
+            np.unique(np.rint(_KNOTS * (k - 1)).astype(int))[::-1]
+            if k > 500
+            else slice(k - 1, None, -1)
+        )
+        null, fitted = other._null_alpha[knots], theta[knots]
+        alpha = np.interp(self._null_alpha, null, fitted - null) + self._null_alpha
+        if not (alpha[1:] < alpha[:-1]).all():
+            return self.start()
+        return np.concatenate([alpha, theta[k:]])
+
+    def evaluate(self, theta: Floats, workspace: Floats | None = None) -> Evaluation:
+        rows, k, p, n = self.rows, self.n_baseline, self.rows.n_columns, self.rows.n_rows
+        if workspace is None:
+            workspace = np.empty(5 * n + 3 * k + p)
+        derivatives, gradient = workspace[: 5 * n].reshape(5, n), workspace[5 * n + 2 * k :]
+        chain, link = workspace[5 * n : 5 * n + 2 * k].reshape(2, k), self.link.code
 
         def piece(start: int, stop: int) -> Floats:
             sums = np.empty(1 + p + p * p)
@@ -74,15 +100,15 @@ class FreeLikelihood:
 
         first, *others = in_pieces(piece, rows.n_rows, 8 + p * (p + 16) // 64)
         sums = sum(others, first)
-        gradient = np.empty(k + p)
         gradient[k:] = sums[1 : 1 + p]
-        chain = sum_at_cuts(self._bounded, derivatives, gradient)
+        sum_at_cuts(self._bounded, derivatives, gradient, chain)
         block = ChainBlock(self._bounded, derivatives, chain)
         return Evaluation(
             float(sums[0]),
             gradient,
             Information(block, sums[1 + p :].reshape(p, p)),
             CutScores(rows.x, self.upper, self.lower, derivatives),
+            workspace,
         )
 
     def advance(self, theta: Floats, step: Floats, length: float) -> Floats | None:

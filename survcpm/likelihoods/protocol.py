@@ -5,7 +5,7 @@ rows' standardised scale, and under every likelihood a positive one means larger
 """
 
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, Self
 
 from survcpm.arrays import Bools, Floats, Ints
 from survcpm.inputs.rows import Rows
@@ -24,12 +24,16 @@ class Scores(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class Evaluation:
-    """The log-likelihood at one theta, with its gradient and minus its Hessian."""
+    """The log-likelihood at one theta, with its gradient and minus its Hessian.
+
+    `workspace` is the memory behind them. Fresh pages for each step would cost a third of a fit.
+    """
 
     value: float
     gradient: Floats
     information: Information
     scores: Scores
+    workspace: Floats | None = None
 
 
 class Baseline(Protocol):
@@ -66,11 +70,17 @@ class Likelihood(Protocol):
     def n_baseline(self) -> int:
         """The number of parameters before the slopes."""
 
-    def start(self, slopes: Floats | None = None) -> Floats:
-        """A theta with these slopes, or zeros, and a baseline that suits them."""
+    def start(self) -> Floats:
+        """A theta with zero slopes, and a baseline that suits them."""
 
-    def evaluate(self, theta: Floats) -> Evaluation:
-        """Where theta is impossible or overflows, the value is -inf or NaN."""
+    def start_near(self, other: Self, theta: Floats) -> Floats:
+        """A theta like the one fitted to other rows: fewer of these, or with other weights."""
+
+    def evaluate(self, theta: Floats, workspace: Floats | None = None) -> Evaluation:
+        """Where theta is impossible or overflows, the value is -inf or NaN.
+
+        `workspace` is that of an earlier evaluation, which it may overwrite and so spoil.
+        """
 
     def advance(self, theta: Floats, step: Floats, length: float) -> Floats | None:
         """theta + length * step, to first order in `length`; None if that is impossible."""

@@ -8,15 +8,17 @@ import numpy as np
 import pandas as pd
 
 from survcpm.arrays import Floats
-from survcpm.inference.wald import critical_value, wald_p
+from survcpm.inference.wald import wald_p
 from survcpm.results import effects, summary
+from survcpm.results.diagnostics import DiagnosticMethods
 from survcpm.results.distributions import Distributions
 from survcpm.results.fitted import Fitted
+from survcpm.results.hypotheses import HypothesisMethods
 from survcpm.results.text import Summary
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Fit:
+class Fit(HypothesisMethods, DiagnosticMethods):
     """The result of `cpm`, `aft` or `cox`. It is immutable, and shares nothing with the data."""
 
     _fitted: Fitted
@@ -44,15 +46,6 @@ class Fit:
         fitted = self._fitted
         covariance = fitted.estimate.slope_covariance * fitted.units * fitted.units[:, None]
         return pd.DataFrame(covariance, fitted.names.view(), fitted.names.view())
-
-    def conf_int(self, alpha: float = 0.05, method: str = "wald") -> pd.DataFrame:
-        """Limits for the coefficients, as `lower` and `upper`."""
-        if method != "wald":
-            raise ValueError(f"method={method!r} is not 'wald'.")
-        fitted = self._fitted
-        margin = critical_value(alpha) * fitted.errors
-        limits = {"lower": fitted.coefficients - margin, "upper": fitted.coefficients + margin}
-        return pd.DataFrame(limits, fitted.names.view())
 
     @property
     def llf(self) -> float:

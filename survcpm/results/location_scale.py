@@ -1,7 +1,5 @@
 """A linear or log baseline in the form of R's survreg: y or log y = location + scale × error."""
 
-import numpy as np
-import pandas as pd
 
 from survcpm.arrays import Floats
 from survcpm.results.fitted import Fitted

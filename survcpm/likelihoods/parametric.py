@@ -1,0 +1,6 @@
+"""Parametric."""
+
+
+class Parametric:
+    def __init__(self, *args, **kwargs):
+        raise NotImplementedError

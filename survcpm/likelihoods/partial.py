@@ -1,0 +1,6 @@
+"""Partial."""
+
+
+class Partial:
+    def __init__(self, *args, **kwargs):
+        raise NotImplementedError

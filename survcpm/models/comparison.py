@@ -1,0 +1,9 @@
+"""Compare."""
+
+
+def compare(*args, **kwargs):
+    raise NotImplementedError
+
+
+def compare_links(*args, **kwargs):
+    raise NotImplementedError

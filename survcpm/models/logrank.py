@@ -1,0 +1,5 @@
+"""Log-rank."""
+
+
+def logrank(*args, **kwargs):
+    raise NotImplementedError

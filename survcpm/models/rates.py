@@ -1,0 +1,5 @@
+"""Rates."""
+
+
+def event_rates(*args, **kwargs):
+    raise NotImplementedError

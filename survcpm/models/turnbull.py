@@ -1,0 +1,5 @@
+"""Turnbull."""
+
+
+def turnbull(*args, **kwargs):
+    raise NotImplementedError
