@@ -1,0 +1,1 @@
+"""Times whole public calls beside their peers."""

@@ -1,0 +1,1 @@
+"""One module for each topic, each with a list named JOBS."""
