@@ -8,11 +8,14 @@ from scipy.linalg import lapack
 
 from survcpm.arrays import Floats, Ints
 from survcpm.errors import ConvergenceError
-from survcpm.estimation.newton import Ascent, Newton, StepRule, plain_step
+from survcpm.estimation.newton import TOLERANCE, Ascent, Newton, StepRule, plain_step
+from survcpm.estimation.secant import SecantRule
 from survcpm.estimation.separation import Separation, find_separation
 from survcpm.inputs.rows import Rows
+from survcpm.likelihoods.firth import FirthEvaluation, FirthLikelihood
 from survcpm.likelihoods.information import NotPositiveDefinite
 from survcpm.likelihoods.protocol import Evaluation, Family, Likelihood, SlopePenalty
+from survcpm.likelihoods.shrinkage import Shrinkage
 
 # Two cheap signs that an estimate may be infinite: more steps than this, or less information
 # than this for each unit of weight in some direction.
@@ -24,10 +27,17 @@ _PILOT_FROM = 30_000
 
 @dataclass(frozen=True, eq=False)
 class Problem:
+    """`firth` adds Firth's penalty to the family's likelihood, in place of a `penalty`."""
+
     rows: Rows
     family: Family
     penalty: SlopePenalty | None = None
     rule: StepRule = plain_step
+    firth: bool = False
+
+    @property
+    def is_penalised(self) -> bool:
+        return self.firth or self.penalty is not None
 
     def with_columns(self, columns: Sequence[int] | Ints) -> "Problem":
         columns = np.asarray(columns, dtype=np.intp)
@@ -42,7 +52,11 @@ class Problem:
         return replace(self, rows=self.rows.with_weights(weights))
 
     def newton(self) -> Newton:
-        return Newton(self.family(self.rows), self.penalty, self.rule)
+        """Climbs the penalised objective. Under Firth's penalty it serves one ascent only."""
+        likelihood = self.family(self.rows)
+        if self.firth:
+            return Newton(FirthLikelihood(likelihood), rule=SecantRule(self.rule))
+        return Newton(likelihood, self.penalty, self.rule)
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +66,8 @@ class Solution:
     With `separation`, there is no maximum, only a limit. `solved`, `likelihood`, `theta` and
     `evaluation` are then those of the limiting problem: it has only the columns
     `separation.kept`, and each set of rows that tie along the direction is a stratum.
+
+    `likelihood` and `evaluation` never include a penalty.
     """
 
     problem: Problem
@@ -61,11 +77,19 @@ class Solution:
     evaluation: Evaluation
     steps: int
     separation: Separation | None = None
+    firth_penalty: float = 0.0
 
     @property
     def log_likelihood(self) -> float:
-        """Without the slopes' penalty."""
+        """Without any penalty."""
         return self.evaluation.value
+
+    @property
+    def objective(self) -> float:
+        """The penalised log-likelihood, which is what was maximised."""
+        penalty = self.solved.penalty
+        cost = 0.0 if penalty is None else penalty.value(self.finite_slopes)
+        return self.log_likelihood + self.firth_penalty - cost
 
     @property
     def columns(self) -> Ints:
@@ -91,6 +115,8 @@ class Solution:
 
 def solve(problem: Problem, start: Floats | None = None) -> Solution:
     """Maximise, from the theta `start` if given. Raises ConvergenceError on failure."""
+    if problem.firth:
+        return _solve_firth(problem, start)
     newton = problem.newton()
     likelihood, p = newton.likelihood, problem.rows.n_columns
     ascent = newton.ascend(_start(problem, likelihood) if start is None else start, _USUAL_STEPS)
@@ -99,8 +125,37 @@ def solve(problem: Problem, start: Floats | None = None) -> Solution:
         if separation := find_separation(likelihood, movable):
             return _solve_limit(problem, separation)
         if ascent.failure:
-            ascent = _finish(newton, ascent.theta, ascent.steps)
-    return Solution(problem, problem, likelihood, ascent.theta, ascent.evaluation, ascent.steps)
+            ascent = finish(newton, ascent.theta, ascent.steps)
+    return _solution(problem, problem, likelihood, ascent)
+
+
+def _solution(
+    problem: Problem,
+    solved: Problem,
+    likelihood: Likelihood,
+    ascent: Ascent,
+    separation: Separation | None = None,
+) -> Solution:
+    evaluation = ascent.evaluation
+    if solved.penalty is not None:
+        # The likelihood still slopes at a penalised maximum, so the last step changed its value.
+        evaluation = likelihood.evaluate(ascent.theta, evaluation.workspace)
+    return Solution(problem, solved, likelihood, ascent.theta, evaluation, ascent.steps, separation)
+
+
+def _solve_firth(problem: Problem, start: Floats | None) -> Solution:
+    """Its steps are dear, so a mild ridge, which is finite too, takes the first ones."""
+    newton, p = problem.newton(), problem.rows.n_columns
+    assert isinstance(newton.likelihood, FirthLikelihood)
+    plain = newton.likelihood.plain
+    if start is None:
+        ridge = Newton(plain, Shrinkage(np.zeros(p), np.ones(p)), problem.rule)
+        start = ridge.ascend(plain.start(), _MOST_STEPS, tolerance=1e-8).theta
+    ascent = finish(newton, start)
+    assert isinstance(ascent.evaluation, FirthEvaluation)
+    evaluation = plain.evaluate(ascent.theta, ascent.evaluation.workspace)
+    penalty = ascent.evaluation.value - evaluation.value
+    return Solution(problem, problem, plain, ascent.theta, evaluation, ascent.steps, None, penalty)
 
 
 def _start(problem: Problem, likelihood: Likelihood) -> Floats:
@@ -135,8 +190,9 @@ def _collapsed(ascent: Ascent, problem: Problem) -> bool:
     return bool(lapack.dpotrf(shifted)[1])
 
 
-def _finish(newton: Newton, theta: Floats, steps: int = 0) -> Ascent:
-    ascent = newton.ascend(theta, _MOST_STEPS)
+def finish(newton: Newton, theta: Floats, steps: int = 0, tolerance: float = TOLERANCE) -> Ascent:
+    """Climb to a maximum that is known to be finite, or raise ConvergenceError."""
+    ascent = newton.ascend(theta, _MOST_STEPS, tolerance)
     if ascent.failure:
         raise ConvergenceError(
             f"No maximum of the likelihood was found: {ascent.failure} "
@@ -153,7 +209,5 @@ def _solve_limit(problem: Problem, separation: Separation) -> Solution:
     limit = problem.with_columns(separation.kept)
     limit = replace(limit, rows=limit.rows.regrouped(np.unique(pairs, return_inverse=True)[1]))
     newton = limit.newton()
-    ascent = _finish(newton, newton.likelihood.start())
-    return Solution(
-        problem, limit, newton.likelihood, ascent.theta, ascent.evaluation, ascent.steps, separation
-    )
+    ascent = finish(newton, newton.likelihood.start())
+    return _solution(problem, limit, newton.likelihood, ascent, separation)

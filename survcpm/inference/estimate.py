@@ -1,17 +1,18 @@
 """A solved problem with its covariance: all that inference needs, and no labels."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from survcpm.arrays import Floats, Ints
+from survcpm.arrays import Bools, Floats, Ints
 from survcpm.estimation.problem import Solution, solve
 from survcpm.inference.limit_curves import LimitCurves
 from survcpm.inference.regression_curves import RegressionCurves
 from survcpm.inference.variance import Covariance, ModelCovariance, SandwichCovariance
-from survcpm.likelihoods.information import Information
+from survcpm.likelihoods.information import Information, solve_positive
 from survcpm.likelihoods.protocol import Baseline
+from survcpm.likelihoods.shrinkage import RIGID
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,13 +32,24 @@ class Estimate:
     clusters: Ints | None = None
 
     @cached_property
+    def _curvature(self) -> Floats:
+        penalty, slopes = self.solution.solved.penalty, self.solution.finite_slopes
+        return np.zeros(len(slopes)) if penalty is None else penalty.curvature(slopes)
+
+    @cached_property
+    def held(self) -> Bools:
+        """Which slopes the lasso holds at zero. Every variance treats them as known."""
+        held = np.zeros(self.solution.problem.rows.n_columns, dtype=bool)
+        held[self.solution.columns] = self._curvature == RIGID
+        return held
+
+    @cached_property
     def information(self) -> Information:
-        """That of the solution's theta, with the penalty's."""
-        information, penalty = self.solution.evaluation.information, self.solution.solved.penalty
-        if penalty is None:
+        """That of the solution's theta, with a ridge's or lasso's; Firth's penalty adds none."""
+        information = self.solution.evaluation.information
+        if self.solution.solved.penalty is None:
             return information
-        curvature = penalty.curvature(self.solution.finite_slopes)
-        return Information(information.block, information.corner + np.diag(curvature))
+        return Information(information.block, information.corner + np.diag(self._curvature))
 
     @cached_property
     def covariance(self) -> Covariance:
@@ -51,24 +63,27 @@ class Estimate:
 
     @cached_property
     def slope_covariance(self) -> Floats:
-        """p × p, with NaN for a slope that has no finite estimate."""
+        """p × p, with NaN for a slope that has no finite estimate or is held at zero."""
         solution = self.solution
-        if solution.separation is None:
+        if solution.separation is None and solution.solved.penalty is None:
             return self.covariance.slopes
         full = np.full((len(solution.slopes),) * 2, np.nan)
         full[np.ix_(solution.columns, solution.columns)] = self.covariance.slopes
-        finite = np.isfinite(solution.slopes)
-        return np.where(np.outer(finite, finite), full, np.nan)
+        known = np.isfinite(solution.slopes) & ~self.held
+        return np.where(np.outer(known, known), full, np.nan)
 
     def combine(self, contrasts: Floats) -> tuple[Floats, Floats]:
         """The estimates and variances of contrasts @ slopes, for contrasts of shape (m, p).
 
         A contrast of infinite slopes is finite if it does not move along the separation.
+        One of held slopes alone has no variance: a 0 would pass for proof of no effect.
         """
         solution = self.solution
         kept = contrasts[:, solution.columns]
         values = kept @ solution.finite_slopes
         variances = np.einsum("mp,mp->m", kept @ self.covariance.slopes, kept)
+        if solution.solved.penalty is not None:
+            variances[contrasts.any(axis=1) & ~contrasts[:, ~self.held].any(axis=1)] = np.nan
         if solution.separation is None:
             return values, variances
         moves = contrasts @ solution.separation.edges.T
@@ -79,18 +94,21 @@ class Estimate:
 
     @property
     def n_parameters(self) -> float:
-        """Those of the baseline and the slopes, for AIC."""
+        """Those of the baseline and the slopes, for AIC; a penalised slope counts as less than 1."""
         solution = self.solution
         evaluation = solution.evaluation
         if solution.separation is not None:
             likelihood = solution.problem.family(solution.problem.rows)
             evaluation = likelihood.evaluate(likelihood.start())
-        return evaluation.information.block.size + solution.problem.rows.n_columns
+        count = evaluation.information.block.size + solution.problem.rows.n_columns
+        if solution.solved.penalty is None:
+            return count
+        return count - lost_freedom(solution.evaluation.information.schur, self._curvature)
 
     @cached_property
     def null_solution(self) -> Solution:
-        """The fit with no covariates; an offset stays."""
-        return solve(self.solution.problem.with_columns([]))
+        """The fit with no covariates and no penalty; an offset stays."""
+        return solve(replace(self.solution.problem.with_columns([]), penalty=None, firth=False))
 
     @cached_property
     def baseline(self) -> Baseline:
@@ -114,3 +132,13 @@ class Estimate:
         if solution.separation is None:
             return RegressionCurves(self.baseline, covariance, x, eta, strata)
         return LimitCurves(solution, self.baseline, covariance, x, eta, strata)
+
+
+def lost_freedom(information: Floats, curvature: Floats) -> float:
+    """p less the effective degrees of freedom, trace((I + curvature)⁻¹ I) (Gray, 1992)."""
+    free = np.flatnonzero(curvature < RIGID)
+    stiffness = np.diag(curvature[free])
+    shares = 0.0
+    if stiffness.any():
+        shares = solve_positive(information[np.ix_(free, free)] + stiffness, stiffness).trace()
+    return len(curvature) - len(free) + float(shares)

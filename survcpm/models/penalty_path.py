@@ -1,9 +1,257 @@
-"""Path."""
+"""`penalty_path` and `choose_penalty`: a model under many strengths, and the choice among them."""
+
+from copy import deepcopy
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from survcpm.arrays import Bools, Floats
+from survcpm.errors import DataError, InfiniteEstimateWarning, warn
+from survcpm.estimation.path import Path
+from survcpm.estimation.problem import solve
+from survcpm.inference.cross_validation import held_out_gains, total_gain
+from survcpm.inference.estimate import lost_freedom
+from survcpm.inputs.folds import event_rows, named_folds, random_folds
+from survcpm.inputs.groups import Groups
+from survcpm.inputs.messages import name_values
+from survcpm.inputs.sample import Sample, regression_sample
+from survcpm.likelihoods.links import named_link
+from survcpm.models.penalties import STRONGEST, ElasticNet, Factors, Names, checked_number
+from survcpm.models.problems import pose_problem
+from survcpm.models.regression import fit_sample
+from survcpm.results.fit import Fit
+from survcpm.results.fitted import Model
+from survcpm.results.penalty_path import PenaltyChoice, PenaltyPath
+
+# No ridge is strong enough to give zeros, so its path starts where this mix would.
+_LEAST_L1_RATIO = 1e-3
+_MOST_LAMS = 10_000
 
 
-def penalty_path(*args, **kwargs):
-    raise NotImplementedError
+def penalty_path(
+    formula: str,
+    data: Any,
+    *,
+    model: str = "cox",
+    l1_ratio: float = 1.0,
+    exempt: Names = (),
+    factors: Factors = (),
+    lams: ArrayLike = 100,
+    min_ratio: float | None = None,
+    link: str | None = None,
+    baseline: Any = None,
+    method: str | None = None,
+    weights: str | None = None,
+    cluster: str | None = None,
+    robust: bool | None = None,
+    missing: str = "drop",
+) -> PenaltyPath:
+    """Fit a model with ``ElasticNet(lam, l1_ratio)`` for many values of `lam`.
+
+    Parameters
+    ----------
+    model : {"cox", "cpm", "aft"}
+        The function that the arguments from `link` on belong to. Its defaults hold.
+    l1_ratio, exempt, factors
+        As in `ElasticNet`. The default is the lasso, and ``l1_ratio=0`` is ridge.
+    lams
+        A list of strengths, or how many to take. They are then evenly spaced in the log, from
+        the least that makes every penalised coefficient 0 down to `min_ratio` times that.
+    min_ratio
+        By default `l1_ratio` (at least 0.001) times 1e-4, or times 0.01 if there are no more
+        events than coefficients.
+    """
+    penalty = ElasticNet(1.0, l1_ratio, exempt=exempt, factors=factors)
+    sample = regression_sample(formula, data, weights=weights, cluster=cluster, missing=missing)
+    chosen = _choose_model(model, sample, link, baseline, method, penalty)
+    return _trace(_Refit(sample, chosen, robust), lams, min_ratio)[0]
 
 
-def choose_penalty(*args, **kwargs):
-    raise NotImplementedError
+def choose_penalty(
+    formula: str,
+    data: Any,
+    *,
+    folds: int | str = 10,
+    seed: int = 0,
+    rule: str = "best",
+    model: str = "cox",
+    l1_ratio: float = 1.0,
+    exempt: Names = (),
+    factors: Factors = (),
+    lams: ArrayLike = 100,
+    min_ratio: float | None = None,
+    link: str | None = None,
+    baseline: Any = None,
+    method: str | None = None,
+    weights: str | None = None,
+    cluster: str | None = None,
+    robust: bool | None = None,
+    missing: str = "drop",
+) -> PenaltyChoice:
+    """Choose `lam` by the cross-validated log-likelihood, and fit the model with it.
+
+    Parameters
+    ----------
+    folds
+        How many to deal at random, each with its share of the events; or the column that holds
+        each row's fold.
+    seed
+        The same seed deals the same folds.
+    rule : {"best", "one_se"}
+        Which penalty the result's `fit` has.
+    cluster
+        Rows with one value stay in one fold. Rows with an entry time need it, or a column of
+        folds, since several of them may be one patient's.
+
+    The other arguments are those of `penalty_path`.
+    """
+    if rule not in ("best", "one_se"):
+        raise ValueError(f"rule={rule!r} is not 'best' or 'one_se'.")
+    penalty = ElasticNet(1.0, l1_ratio, exempt=exempt, factors=factors)
+    sample = regression_sample(formula, data, weights=weights, cluster=cluster, missing=missing)
+    groups = (
+        named_folds(sample, data, folds)
+        if isinstance(folds, str)
+        else random_folds(sample, folds, seed)
+    )
+    refit = _Refit(sample, _choose_model(model, sample, link, baseline, method, penalty), robust)
+    result, path, names = _trace(refit, lams, min_ratio)
+    table = result.table
+    strengths = table.index.to_numpy()
+    gain, se = _cross_validate(path, strengths, groups, event_rows(sample), names)
+    peak = int(np.argmax(gain))
+    best = replace(penalty, lam=strengths[peak])
+    one_se = replace(penalty, lam=strengths[np.argmax(gain >= gain[peak] - se[peak])])
+    return PenaltyChoice(
+        best,
+        one_se,
+        result.fit((best if rule == "best" else one_se).lam),
+        result,
+        table.assign(gain=gain, se=se),
+        pd.Series(pd.Index(groups.labels).take(groups.codes), sample.labels, name="fold"),
+    )
+
+
+def _choose_model(
+    call: str, sample: Sample, link: str | None, baseline: Any, method: str | None, penalty: Any
+) -> Model:
+    """What `cox`, `cpm` or `aft` would make of these arguments."""
+    if call == "cox":
+        if link is not None or baseline is not None:
+            raise ValueError("link= and baseline= need model='cpm' or model='aft'.")
+        if method is None:
+            stratified = sample.strata is not None and sample.outcome.kind == "survival"
+            method = "efron" if stratified else "full"
+        return Model("cox", named_link("loglog"), method=method, penalty=penalty)
+    if call not in ("cpm", "aft"):
+        raise ValueError(f"model={call!r} is not 'cox', 'cpm' or 'aft'.")
+    if method is not None:
+        raise ValueError("method= needs model='cox'.")
+    baseline = "free" if baseline is None else baseline
+    if call == "cpm":
+        return Model(
+            "cpm", named_link("logit" if link is None else link), baseline, penalty=penalty
+        )
+    return Model("aft", named_link("probit" if link is None else link), baseline, penalty=penalty)
+
+
+@dataclass(frozen=True, eq=False)
+class _Refit:
+    sample: Sample
+    model: Model
+    robust: bool | None
+
+    def __call__(self, lam: float) -> Fit:
+        model = replace(self.model, penalty=replace(self.model.penalty, lam=lam))
+        return fit_sample(self.sample, model, self.robust)
+
+
+def _trace(
+    refit: _Refit, lams: ArrayLike, min_ratio: float | None
+) -> tuple[PenaltyPath, Path, pd.Index]:
+    """The result, the path that was followed, and the names of that path's columns."""
+    sample, model = refit.sample, refit.model
+    problem, scaling = pose_problem(sample, model)
+    if problem.penalty is None:
+        raise DataError("No coefficient is penalised: add terms to the formula, or exempt fewer.")
+    names, units = pd.Index(sample.design.encoder.names), model.sign / scaling.scales
+    path, limits, kept = Path(problem), np.zeros(len(names)), np.arange(len(names))
+    if path.top.separation is not None:
+        # Exempt slopes are infinite at every strength, so follow the limiting problem.
+        limit = solve(replace(problem, penalty=path.unit.scaled(STRONGEST)))
+        assert limit.separation is not None
+        limits, kept = limit.separation.limits, limit.columns
+        path = Path(replace(limit.solved, penalty=path.unit.with_columns(kept)))
+        warn(
+            f"The exempt {name_values(names[limits != 0].tolist())} has no finite estimate at any "
+            "strength. The other coefficients take their limits.",
+            InfiniteEstimateWarning,
+        )
+    few_events = np.count_nonzero(event_rows(sample)) <= len(names)
+    strengths = _strengths(path, model.penalty.l1_ratio, lams, min_ratio, few_events)
+    slopes, rows = np.tile(limits, (len(strengths), 1)), []
+    for row, strength, point in zip(slopes, strengths, path.follow(strengths), strict=True):
+        row[kept] += point.slopes
+        curvature = path.unit.scaled(strength).curvature(point.slopes)[point.columns]
+        df = len(curvature) - lost_freedom(point.evaluation.information.schur, curvature)
+        rows.append((np.count_nonzero(row), df + len(names) - len(kept), point.log_likelihood))
+    index = pd.Index(strengths, name="lam")
+    result = PenaltyPath(
+        pd.DataFrame(slopes * units + 0.0, index, names),
+        pd.DataFrame(rows, index, ["n_nonzero", "df", "llf"]),
+        scaling.scales,
+        # The sample may be a view of the user's data, which could change before the refit.
+        replace(refit, sample=deepcopy(sample)),
+    )
+    return result, path, names[kept]
+
+
+def _strengths(
+    path: Path, l1_ratio: float, lams: ArrayLike, min_ratio: float | None, few_events: bool
+) -> Floats:
+    given = np.asarray(lams)
+    counted = given.ndim == 0 and given.dtype.kind in "iu" and 1 <= int(given) <= _MOST_LAMS
+    if not counted:
+        listed = given.ndim == 1 and given.dtype.kind in "iuf" and 1 <= len(given) <= _MOST_LAMS
+        if not listed or not ((given > 0) & (given <= STRONGEST)).all():
+            raise ValueError(
+                f"lams= takes a list of strengths above 0, or how many to try: 1 to {_MOST_LAMS:,}."
+            )
+        if min_ratio is not None:
+            raise ValueError("min_ratio= has no effect when lams= lists the strengths: drop one.")
+        return np.unique(given.astype(float))[::-1]
+    mix, unit = max(l1_ratio, _LEAST_L1_RATIO), path.unit
+    if min_ratio is None:
+        min_ratio = mix * (1e-2 if few_events else 1e-4)
+    if checked_number("min_ratio", min_ratio, 1.0) in (0, 1):
+        raise ValueError(f"min_ratio={min_ratio!r} must lie between 0 and 1, such as 0.01.")
+    lasso = unit.lasso if mix == l1_ratio else mix * unit.ridge
+    top = (path.pulls(path.top.evaluation)[lasso > 0] / lasso[lasso > 0]).max()
+    # The margin keeps rounding from freeing a slope at the first point.
+    top = top * (1 + 1e-6) if top > 1e-9 else 1.0
+    return top * np.geomspace(1.0, min_ratio, int(given))
+
+
+def _cross_validate(
+    path: Path, strengths: Floats, folds: Groups, events: Bools, names: pd.Index
+) -> tuple[Floats, Floats]:
+    problem, gains = path.problem, []
+    codes = folds.codes[problem.rows.timeline.order]
+    for code, label in enumerate(folds.labels):
+        if not events[folds.codes != code].any():
+            raise DataError(
+                f"Every event is in fold {label!r}, so nothing can be fitted without it. "
+                "Cross-validation needs events in at least two folds."
+            )
+        training = Path(replace(problem, rows=problem.rows.take(np.flatnonzero(codes != code))))
+        if training.top.separation is not None:
+            infinite = names[~np.isfinite(training.top_slopes())].tolist()
+            raise DataError(
+                f"Without fold {label!r}, the exempt {name_values(infinite)} has no finite "
+                "estimate. Give it a small penalty with factors=, or merge sparse levels."
+            )
+        gains.append(held_out_gains(problem, training, strengths))
+    return total_gain(np.array(gains), np.bincount(codes, problem.rows.weights))

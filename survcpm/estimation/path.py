@@ -1,0 +1,123 @@
+"""The maxima of one problem under weaker and weaker shrinkage, each started from the last."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from survcpm.arrays import Bools, Floats, Ints
+from survcpm.estimation.newton import Maximiser, Step, inner
+from survcpm.estimation.problem import Problem, Solution, finish, solve
+from survcpm.likelihoods.protocol import Evaluation, Likelihood
+from survcpm.likelihoods.shrinkage import Shrinkage
+
+# On the Newton decrement. The step that is then still taken leaves errors near 1e-8.
+PATH_TOLERANCE = 1e-8
+# So few columns cost less than choosing among them.
+_FEW_COLUMNS = 16
+
+
+@dataclass(frozen=True, eq=False)
+class Point:
+    """One maximum. `slopes` covers all the columns, and `evaluation` only `columns`."""
+
+    slopes: Floats
+    log_likelihood: float
+    columns: Ints
+    evaluation: Evaluation
+
+
+class Path:
+    """`problem.penalty` is the shrinkage at a strength of 1.
+
+    Attributes
+    ----------
+    top
+        The fit of the exempt columns alone. The path can be followed only if that is finite.
+    """
+
+    def __init__(self, problem: Problem) -> None:
+        assert isinstance(problem.penalty, Shrinkage)
+        self.problem, self.unit = problem, problem.penalty
+        exempt = np.flatnonzero(self.unit.exempt)
+        self.top: Solution = solve(replace(problem.with_columns(exempt), penalty=None))
+
+    def top_slopes(self) -> Floats:
+        slopes = np.zeros(self.problem.rows.n_columns)
+        slopes[self.unit.exempt] = self.top.slopes
+        return slopes
+
+    def pulls(self, evaluation: Evaluation) -> Floats:
+        """The size of the gradient in every slope, those left out of the evaluation too."""
+        return np.abs(self.problem.rows.x @ evaluation.scores.by_predictor())
+
+    def follow(self, strengths: Floats) -> Iterator[Point]:
+        """Fit only the columns that the strong rule (Tibshirani et al., 2012) lets through.
+
+        The others are checked afterwards, so each point is the maximum over all of them.
+        """
+        lasso, k = self.unit.lasso, self.top.likelihood.n_baseline
+        theta = before = np.concatenate([self.top.theta[:k], self.top_slopes()])
+        pulls = self.pulls(self.top.evaluation)
+        working = _WorkingSet(self.problem, (lasso == 0) | (len(lasso) <= _FEW_COLUMNS))
+        for index, strength in enumerate(strengths):
+            last, older = strengths[max(index - 1, 0)], strengths[max(index - 2, 0)]
+            reach = min((last - strength) / (older - last), 1.0) if older > last else 0.0
+            start, before = working.extrapolate(theta, before, reach), theta
+            bar = lasso * max(2 * strength - last, 0.5 * strength)
+            while True:
+                if (~working.chosen & (pulls > bar)).any():
+                    # Taking a few more now saves rebuilding at the next points.
+                    needed = (pulls >= 0.9 * bar) | (start[k:] != 0) | (theta[k:] != 0)
+                    working = _WorkingSet(self.problem, needed)
+                theta, point = working.climb(start, strength)
+                if working.chosen.all():
+                    break
+                start, pulls, bar = theta, self.pulls(point.evaluation), lasso * strength
+                if not (~working.chosen & (pulls > bar)).any():
+                    break
+            yield point
+
+
+class _WorkingSet:
+    """The problem on the chosen columns. Its methods take and give theta with all the slopes."""
+
+    def __init__(self, problem: Problem, chosen: Bools) -> None:
+        self.chosen, self._columns = chosen, np.flatnonzero(chosen)
+        problem = problem if chosen.all() else problem.with_columns(self._columns)
+        self._newton = problem.newton()
+        self._k = k = self._newton.likelihood.n_baseline
+        self._places = np.concatenate([np.arange(k), k + self._columns])
+
+    def _widen(self, theta: Floats) -> Floats:
+        whole = np.zeros(self._k + len(self.chosen))
+        whole[self._places] = theta
+        return whole
+
+    def extrapolate(self, theta: Floats, before: Floats, reach: float) -> Floats:
+        """Go on as the path was going, but take no slope through zero."""
+        k, own = self._k, theta[self._places]
+        ahead = self._newton.likelihood.advance(own, own - before[self._places], reach)
+        if ahead is None:
+            return theta
+        ahead[k:] *= ahead[k:] * own[k:] > 0
+        return self._widen(ahead)
+
+    def climb(self, start: Floats, strength: float) -> tuple[Floats, Point]:
+        newton, last_rise = self._newton, 0.0
+        assert isinstance(newton.penalty, Shrinkage)
+
+        def rule(
+            likelihood: Likelihood, theta: Floats, evaluation: Evaluation, maximise: Maximiser
+        ) -> Step:
+            # The last step is not evaluated, but the quadratic tells what it does to the value.
+            nonlocal last_rise
+            step = newton.rule(likelihood, theta, evaluation, maximise)
+            last_rise = inner(step.direction, evaluation.gradient) - step.gain / 2
+            return step
+
+        scaled = replace(newton, penalty=newton.penalty.scaled(strength), rule=rule)
+        ascent = finish(scaled, start[self._places], tolerance=PATH_TOLERANCE)
+        theta, evaluation = self._widen(ascent.theta), ascent.evaluation
+        point = Point(theta[self._k :], evaluation.value + last_rise, self._columns, evaluation)
+        return theta, point

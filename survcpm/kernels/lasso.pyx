@@ -1,0 +1,186 @@
+"""The exact maximum of a quadratic less a weighted sum of absolute values.
+
+An active-set method (Osborne, Presnell and Turlach, 2000): solve for the slopes that are free to
+move, stop where one of them reaches zero, and free the zero that is pulled hardest. The Cholesky
+factor of the free slopes is updated, so a change of set costs O(m p). Unlike coordinate descent,
+it does not slow down when columns are nearly collinear.
+"""
+
+from libc.math cimport INFINITY, copysign, fabs, hypot, sqrt
+from scipy.linalg.cython_blas cimport daxpy, dtpsv
+
+import numpy as np
+
+# A column is dependent when the free ones leave less than this share of its curvature.
+cdef double DEPENDENT = 1e-12
+# A zero stays unless it is pulled harder than its strength by this share.
+cdef double SLACK = 1e-10
+
+
+cdef struct Search:
+    int p
+    int m  # The number of free slopes.
+    const double* information
+    const double* lasso
+    const double* ridge
+    const double* slopes
+    double* change
+    double* pull  # The gradient of the smooth part, at slopes + change.
+    double* sign  # 0 for a slope that is not free.
+    double* factor  # Lower triangular, packed by rows.
+    double* step  # In the order of `free`.
+    int* free
+
+
+cdef inline double* row_of(Search* s, Py_ssize_t i) noexcept nogil:
+    return s.factor + i * (i + 1) // 2
+
+
+cdef void substitute(Search* s, char* transpose, double* vector) noexcept nogil:
+    """Solve with the factor ("T", as BLAS reads it by columns) or with its transpose ("N")."""
+    cdef int one = 1
+    if s.m:
+        dtpsv("U", transpose, "N", &s.m, s.factor, vector, &one)
+
+
+cdef double distance_to_zero(Search* s, int count, int* first_out) noexcept nogil:
+    """How far along the step the first of `count` slopes reaches zero, and which that is."""
+    cdef double length, least = INFINITY
+    cdef int i, j
+    first_out[0] = -1
+    for i in range(count):
+        j = s.free[i]
+        if s.lasso[j] > 0.0 and s.step[i] * s.sign[j] < 0.0:
+            length = fabs((s.slopes[j] + s.change[j]) / s.step[i])
+            if length < least:
+                least, first_out[0] = length, i
+    return least
+
+
+cdef void move(Search* s, int count, double length) noexcept nogil:
+    cdef int i, j, one = 1
+    cdef double amount
+    for i in range(count):
+        j, amount = s.free[i], -length * s.step[i]
+        s.change[j] -= amount
+        s.pull[j] += amount * s.ridge[j]
+        daxpy(&s.p, &amount, <double*>s.information + <Py_ssize_t>j * s.p, &one, s.pull, &one)
+
+
+cdef void hold(Search* s, int place) noexcept nogil:
+    """Fix a free slope at zero. Givens rotations close the gap in the factor."""
+    cdef int i, r, j = s.free[place]
+    cdef double cosine, sine, size, a
+    cdef double* row
+    s.change[j], s.sign[j] = -s.slopes[j], 0.0
+    if place == s.m:
+        return
+    for i in range(place, s.m - 1):
+        row = row_of(s, i + 1)
+        size = hypot(row[i], row[i + 1])
+        cosine, sine = row[i] / size, row[i + 1] / size
+        for r in range(i + 1, s.m):
+            row = row_of(s, r)
+            a = row[i]
+            row[i] = cosine * a + sine * row[i + 1]
+            row[i + 1] = cosine * row[i + 1] - sine * a
+        for r in range(i + 1):
+            row_of(s, i)[r] = row_of(s, i + 1)[r]
+        s.free[i] = s.free[i + 1]
+    s.m -= 1
+
+
+cdef bint release(Search* s, int j, double sign) noexcept nogil:
+    """Free slope j. If its column is dependent, trade it against the others until one is zero."""
+    cdef int i, first
+    cdef double pivot, rise, length
+    cdef const double* column = s.information + <Py_ssize_t>j * s.p
+    cdef double* row
+    s.sign[j] = sign
+    while s.sign[j] != 0.0:
+        s.free[s.m], row = j, row_of(s, s.m)
+        for i in range(s.m):
+            row[i] = column[s.free[i]]
+        substitute(s, "T", row)
+        pivot = column[j] + s.ridge[j]
+        for i in range(s.m):
+            pivot -= row[i] * row[i]
+        if pivot > DEPENDENT * fabs(column[j]):
+            row[s.m] = sqrt(pivot)
+            s.m += 1
+            return True
+        if not pivot >= -1e-6 * fabs(column[j]):
+            return False
+        for i in range(s.m):
+            s.step[i] = -row[i]
+        substitute(s, "N", s.step)
+        s.step[s.m], rise = 1.0, 0.0
+        for i in range(s.m + 1):
+            rise += s.step[i] * (s.pull[s.free[i]] - s.lasso[s.free[i]] * s.sign[s.free[i]])
+        if rise < 0.0:
+            for i in range(s.m + 1):
+                s.step[i] = -s.step[i]
+        length = distance_to_zero(s, s.m + 1, &first)
+        if first < 0:
+            return False
+        move(s, s.m + 1, length)
+        hold(s, first)
+    return True
+
+
+cdef bint search(Search* s) noexcept nogil:
+    cdef int i, j, first, _round
+    cdef double length, excess, worst
+    for j in range(s.p):
+        if s.lasso[j] == 0.0 and not release(s, j, 1.0):
+            return False
+    for j in range(s.p):
+        if s.lasso[j] > 0.0 and s.slopes[j] != 0.0:
+            if not release(s, j, copysign(1.0, s.slopes[j])):
+                return False
+    for _round in range(100 + 50 * s.p):
+        for i in range(s.m):
+            j = s.free[i]
+            s.step[i] = s.pull[j] - s.lasso[j] * s.sign[j]
+        substitute(s, "T", s.step)
+        substitute(s, "N", s.step)
+        length = distance_to_zero(s, s.m, &first)
+        move(s, s.m, min(length, 1.0))
+        if length <= 1.0:
+            hold(s, first)
+            continue
+        first, worst = -1, 0.0
+        for j in range(s.p):
+            excess = fabs(s.pull[j]) - s.lasso[j] * (1.0 + SLACK) - 1e-13
+            # Of equal columns, the first is chosen whatever the rounding.
+            if s.sign[j] == 0.0 and excess > worst * (1.0 + 1e-9):
+                first, worst = j, excess
+        if first < 0:
+            return True
+        if not release(s, first, copysign(1.0, s.pull[first])):
+            return False
+    return False
+
+
+def fill_best_change(const double[:, ::1] information, const double[::1] gradient,
+                     const double[::1] slopes, const double[::1] lasso, const double[::1] ridge,
+                     double[::1] change_out):
+    """Maximise g·d - d' H d / 2 - Σ lasso |b + d| - Σ ridge (b + d)² / 2 over d, for p > 0.
+
+    H is symmetric, and may be singular. Returns False if it is found to curve the wrong way, or
+    if the objective has no maximum.
+    """
+    cdef Py_ssize_t j, p = slopes.shape[0]
+    cdef double[::1] work = np.empty(3 * p + p * (p + 1) // 2)
+    cdef int[::1] free = np.empty(p, dtype=np.intc)
+    cdef Search s = Search(
+        <int>p, 0, &information[0, 0], &lasso[0], &ridge[0], &slopes[0], &change_out[0],
+        &work[0], &work[p], &work[3 * p], &work[2 * p], &free[0]
+    )
+    cdef bint found
+    with nogil:
+        for j in range(p):
+            s.change[j] = s.sign[j] = 0.0
+            s.pull[j] = gradient[j] - ridge[j] * slopes[j]
+        found = search(&s)
+    return found

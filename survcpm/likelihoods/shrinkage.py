@@ -1,0 +1,54 @@
+"""The elastic net on the standardised slopes, with its own two strengths for each."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from survcpm.arrays import Bools, Floats, Ints
+from survcpm.kernels.lasso import fill_best_change
+from survcpm.likelihoods.information import NotPositiveDefinite, solve_positive
+
+# A strength or curvature that no data can overcome. Infinity would make NaN of 0 × it.
+RIGID = 1e100
+
+
+@dataclass(frozen=True, eq=False)
+class Shrinkage:
+    """Σ lasso[j] |b[j]| + ridge[j] b[j]² / 2, as a `SlopePenalty`."""
+
+    lasso: Floats
+    ridge: Floats
+
+    @cached_property
+    def exempt(self) -> Bools:
+        return (self.lasso == 0) & (self.ridge == 0)
+
+    def value(self, slopes: Floats) -> float:
+        return float(self.lasso @ np.abs(slopes) + self.ridge @ (slopes * slopes) / 2)
+
+    def rise(self, slopes: Floats, change: Floats) -> float:
+        moved = slopes + change
+        longer = np.where(
+            slopes * moved > 0, np.sign(slopes) * change, np.abs(moved) - np.abs(slopes)
+        )
+        return float(self.lasso @ longer + self.ridge @ (change * (slopes + moved)) / 2)
+
+    def best_change(self, slopes: Floats, gradient: Floats, information: Floats) -> Floats:
+        if not self.lasso.any():
+            return solve_positive(information + np.diag(self.ridge), gradient - self.ridge * slopes)
+        change = np.empty(len(slopes))
+        information = np.ascontiguousarray(information)
+        if not fill_best_change(information, gradient, slopes, self.lasso, self.ridge, change):
+            raise NotPositiveDefinite
+        return change
+
+    def curvature(self, slopes: Floats) -> Floats:
+        """A slope that the lasso holds at zero does not respond to small changes in the data."""
+        return np.where((slopes == 0) & (self.lasso > 0), RIGID, self.ridge)
+
+    def with_columns(self, columns: Ints) -> "Shrinkage":
+        return Shrinkage(self.lasso[columns], self.ridge[columns])
+
+    def scaled(self, factor: float) -> "Shrinkage":
+        return Shrinkage(factor * self.lasso, factor * self.ridge)
