@@ -12,6 +12,7 @@ from survcpm.models.comparison import compare, compare_links
 from survcpm.models.competing import cumulative_incidence, gray_test
 from survcpm.models.logrank import logrank
 from survcpm.models.nonparametric import ecdf, kaplan_meier
+from survcpm.models.parametric_baseline import Spline
 from survcpm.models.penalties import ElasticNet, Firth, Ridge
 from survcpm.models.penalty_path import choose_penalty, penalty_path
 from survcpm.models.rates import event_rates
@@ -33,6 +34,7 @@ __all__ = [
     "FormulaError",
     "InfiniteEstimateWarning",
     "Ridge",
+    "Spline",
     "aft",
     "choose_penalty",
     "compare",

@@ -18,3 +18,4 @@ cdef struct Terms:
 
 
 cdef void fill_terms(int link, Terms* terms, Py_ssize_t n) noexcept nogil
+cdef void fill_density(int link, Terms* terms, Py_ssize_t n) noexcept nogil

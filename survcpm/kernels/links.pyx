@@ -187,6 +187,44 @@ cdef void fill_terms(int link, Terms* terms, Py_ssize_t n) noexcept nogil:
         cauchit(terms, n)
 
 
+cdef vectorised density(int link, Terms* t, Py_ssize_t n) noexcept nogil:
+    cdef Py_ssize_t i
+    cdef double u, tail, share, side = 1.0 if link == LOGLOG else -1.0
+    if link == LOGIT:
+        for i in range(n):
+            u = t.upper[i]
+            tail = fast_exp(-fabs(u))
+            share = 1.0 / (1.0 + tail)
+            t.log_probability[i] = 2.0 * fast_log(share) - fabs(u)
+            t.upper_slope[i] = (tail - 1.0) * (share if u > 0.0 else -share)
+            t.upper_mass[i] = 2.0 * tail * share * share
+    elif link == PROBIT:
+        for i in range(n):
+            u = t.upper[i]
+            t.log_probability[i] = -0.5 * u * u - 0.9189385332046728
+            t.upper_slope[i] = -u
+            t.upper_mass[i] = 1.0
+    elif link == CAUCHIT:
+        for i in range(n):
+            u = finite(t.upper[i])
+            share = 1.0 / (1.0 + u * u)
+            t.log_probability[i] = fast_log(share * 0.3183098861837907)
+            t.upper_slope[i] = -2.0 * u * share
+            t.upper_mass[i] = 2.0 * share * (2.0 * share - 1.0)
+    else:
+        for i in range(n):
+            u = side * t.upper[i]
+            tail = fast_exp(min(-u, 300.0))
+            t.log_probability[i] = -u - tail
+            t.upper_slope[i] = side * (tail - 1.0)
+            t.upper_mass[i] = tail
+
+
+cdef void fill_density(int link, Terms* terms, Py_ssize_t n) noexcept nogil:
+    """For log F'(upper), fill `log_probability`, `upper_slope` and `upper_mass` alone."""
+    density(link, terms, n)
+
+
 def fill_interval_terms(int link, const double[::1] upper, const double[::1] lower,
                         const double[::1] width, double[:, ::1] terms_out):
     """Fill six rows: log P, then the five derivatives in the order of `Terms`."""

@@ -1,6 +1,254 @@
-"""Parametric."""
+"""The cumulative probability model with α(y) = γ·basis(y), for every kind of censoring.
+
+An exact row has the density F'(α(y) + η) (-α'(y)). Each stratum has its own γ, unless all its
+rows are censored on the same side: its α is then infinite, and it adds nothing.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from survcpm.arrays import Bools, Floats, Ints
+from survcpm.inputs.rows import Rows
+from survcpm.kernels import linear
+from survcpm.kernels.threads import in_pieces
+from survcpm.likelihoods.bases import Basis
+from survcpm.likelihoods.information import DenseBlock, Information
+from survcpm.likelihoods.links import Link
+from survcpm.likelihoods.protocol import Evaluation
+from survcpm.likelihoods.smooth_baseline import SmoothBaseline
 
 
+@dataclass(frozen=True)
 class Parametric:
-    def __init__(self, *args, **kwargs):
-        raise NotImplementedError
+    """The family of likelihoods with this link and basis."""
+
+    link: Link
+    basis: Basis
+
+    def __call__(self, rows: Rows) -> "ParametricLikelihood":
+        return ParametricLikelihood(rows, self.link, self.basis)
+
+
+@dataclass(frozen=True, eq=False)
+class Terms:
+    """Terms of one kind from one stratum, as `kernels.linear.fill_sums` takes them.
+
+    `places` gives the parameter of each column of `z`, and `rows` the row of each term.
+    """
+
+    kind: int
+    rows: Ints
+    places: Ints
+    z: Floats
+    spans: int
+    weights: Floats | None
+    offset: Floats | None
+
+    def sums(self, link: Link, full: Floats, slopes: Floats | None = None) -> tuple[float, Floats]:
+        (q, n), theta = self.z.shape, full[self.places]
+        fixed = link.code, self.kind, self.z, self.spans, self.weights, self.offset, theta
+
+        def piece(start: int, stop: int) -> tuple[float, Floats]:
+            sums = np.empty((q + 1, q))
+            return linear.fill_sums(*fixed, start, stop, sums, slopes), sums
+
+        (value, sums), *others = in_pieces(piece, n, 4 + q * (q + 16) // 64)
+        for other_value, other_sums in others:
+            value, sums = value + other_value, sums + other_sums
+        return value, sums
+
+
+class ParametricLikelihood:
+    """The `full` parameters are every γ and then the slopes; theta leaves out those held fixed."""
+
+    def __init__(self, rows: Rows, link: Link, basis: Basis) -> None:
+        self.rows, self.link, self.basis = rows, link, basis
+        timeline = rows.timeline
+        t = basis.to_t(timeline.values)
+        self._low = t[timeline.low]
+        if timeline.high is None:
+            self._high, self._has_high = self._low, timeline.exact
+        else:
+            self._high = t[timeline.high]
+            self._has_high = self._high < np.inf
+        self._entry = None if timeline.entry is None else t[timeline.entry]
+        self._has_low = self._low > (-np.inf if self._entry is None else self._entry)
+
+        firsts = timeline.row_starts[:-1]
+        occupied = np.diff(timeline.row_starts) > 0
+        self._ever_ends, self._ever_lasts = np.zeros((2, timeline.n_strata), dtype=bool)
+        self._ever_ends[occupied] = np.logical_or.reduceat(self._has_high, firsts[occupied])
+        self._ever_lasts[occupied] = np.logical_or.reduceat(self._has_low, firsts[occupied])
+        self._strata = np.flatnonzero(self._ever_ends & self._ever_lasts)
+
+        self._n_gamma = basis.size * len(self._strata)
+        self._full = np.zeros(self._n_gamma + rows.n_columns)
+        self._falls = np.arange(1, self._n_gamma, basis.size)
+        self.free = np.arange(len(self._full))
+        if basis.unit_scale:
+            self._full[self._falls] = -basis.scale
+            self.free = np.delete(self.free, self._falls)
+        self.n_baseline = len(self.free) - rows.n_columns
+        self.terms: list[Terms] = []
+        self._constant = 0.0
+        for place, stratum in enumerate(self._strata):
+            self._add_terms(place, slice(*timeline.row_starts[stratum : stratum + 2]))
+
+    def _add_terms(self, place: int, where: slice) -> None:
+        rows, basis = self.rows, self.basis
+        gamma = np.arange(place * basis.size, (place + 1) * basis.size)
+        places = np.concatenate([gamma, np.arange(self._n_gamma, len(self._full))])
+
+        def add(kind: int, chosen: Bools, t: Floats, sign: float = 1.0) -> None:
+            members = np.flatnonzero(chosen) + where.start
+            if not len(members):
+                return
+            spans = basis.size - 1 if kind == linear.BETWEEN else 0
+            z = np.empty((len(places) + spans, len(members)))
+            z[: basis.size] = basis.values(t[members])
+
+            def gather(start: int, stop: int) -> None:
+                for j in range(start, stop):
+                    rows.x[j].take(members, out=z[basis.size + j], mode="clip")
+
+            in_pieces(gather, rows.n_columns, 2 * len(members))
+            if spans:
+                z[-spans:] = (z[: basis.size] - basis.values(self._high[members]))[1:]
+            weights, offset = (
+                None if v is None else v[members] for v in (rows.weights, rows.offset)
+            )
+            if sign != 1:
+                weights = np.full(len(members), sign) if weights is None else sign * weights
+            own = np.concatenate([places, gamma[1 : 1 + spans]])
+            self.terms.append(Terms(kind, members, own, z, spans, weights, offset))
+            if kind == linear.DENSITY:
+                self._add_jacobian(members, gamma, weights)
+
+        exact, has_low, has_high = (
+            flags[where] for flags in (rows.timeline.exact, self._has_low, self._has_high)
+        )
+        add(linear.DENSITY, exact, self._low)
+        add(linear.ABOVE, has_low & ~has_high, self._low)
+        if rows.timeline.high is None and self._entry is None:
+            return
+        # A row that is bounded below only by its entry still has that bound.
+        bounded = self._low[where] > -np.inf
+        add(linear.BETWEEN, bounded & has_high & ~exact, self._low)
+        add(linear.BELOW, ~bounded & has_high, self._high)
+        if self._entry is not None:
+            entered = (self._entry[where] > -np.inf) & (has_low | has_high)
+            add(linear.ABOVE, entered, self._entry, -1.0)
+
+    def _add_jacobian(self, members: Ints, gamma: Ints, weights: Floats | None) -> None:
+        """The terms log(-α'(y)) of the exact rows."""
+        basis, t = self.basis, self._low[members]
+        z = -basis.slopes(t)[1:] if basis.size > 2 else np.full((1, len(t)), -1.0)
+        self.terms.append(Terms(linear.POSITIVE, members, gamma[1:], z, 0, weights, None))
+        count = len(t) if weights is None else weights.sum()
+        self._constant -= count * np.log(basis.scale)
+        if basis.logarithmic:
+            total = t.sum() if weights is None else (t * weights).sum()
+            self._constant -= count * basis.centre + basis.scale * total
+
+    def _filled(self, theta: Floats) -> Floats:
+        full = self._full.copy()
+        full[self.free] = theta
+        return full
+
+    def start(self) -> Floats:
+        full = self._full.copy()
+        ended = 0.5 * float(self._has_high.mean())
+        full[self._falls - 1] = self.link.quantile(np.array(1 - ended), np.array(ended))
+        # A far outlier under a steep α would start the log-log links near overflow.
+        t = self.basis.to_t(self.rows.timeline.values)
+        reach = np.abs(t).max(initial=1.0, where=np.isfinite(t))
+        full[self._falls] = -min(self.link.spread, 8 / reach)
+        return full[self.free]
+
+    def start_near(self, other: "ParametricLikelihood", theta: Floats) -> Floats:
+        # A spline fitted to fewer rows may rise at one of these; so may a far outlier overflow.
+        if np.array_equal(other._strata, self._strata) and (
+            self.basis.size == 2 or np.isfinite(self.evaluate(theta).value)
+        ):
+            return theta
+        return self.start()
+
+    def evaluate(self, theta: Floats, workspace: Floats | None = None) -> Evaluation:
+        full, size = self._filled(theta), len(self._full)
+        value, sums = self._constant, np.zeros((size + 1, size))
+        for terms in self.terms:
+            own_value, own_sums = terms.sums(self.link, full)
+            value += own_value
+            if len(terms.places) == size and not terms.spans:
+                sums += own_sums
+            else:
+                np.add.at(sums, (np.append(terms.places, size)[:, None], terms.places), own_sums)
+        gradient, information, k = sums[size], sums[:size], self.n_baseline
+        if self.basis.unit_scale:
+            gradient, information = gradient[self.free], information[self.free][:, self.free]
+        block = DenseBlock(
+            information[:k, :k], information[:k, k:], self.rows.total_weight * np.eye(k)
+        )
+        return Evaluation(
+            float(value), gradient, Information(block, information[k:, k:]), _Scores(self, full)
+        )
+
+    def advance(self, theta: Floats, step: Floats, length: float) -> Floats | None:
+        moved = theta + length * step
+        return moved if (self._filled(moved)[self._falls] < 0).all() else None
+
+    def rivals(self, score: Floats) -> tuple[Ints, Ints]:
+        """Only the level of α can run off with the slopes, so each stratum has a single cut."""
+        lower, higher = [np.zeros(0, dtype=np.intp)], [np.zeros(0, dtype=np.intp)]
+        for stratum in self._strata:
+            first, stop = self.rows.timeline.row_starts[stratum : stratum + 2]
+            ended = first + np.flatnonzero(self._has_high[first:stop])
+            lasted = first + np.flatnonzero(self._has_low[first:stop])
+            lower += [np.full(len(lasted), ended[score[ended].argmax()]), ended]
+            higher += [lasted, np.full(len(ended), lasted[score[lasted].argmin()])]
+        return np.concatenate(lower), np.concatenate(higher)
+
+    def baseline(self, theta: Floats, evaluation: Evaluation) -> SmoothBaseline:
+        places = np.full(self.rows.timeline.n_strata, -1)
+        places[self._strata] = np.arange(len(self._strata))
+        gamma = self._filled(theta)[: self._n_gamma].reshape(-1, self.basis.size)
+        return SmoothBaseline(
+            self.link, evaluation.information, self.rows, self.basis, gamma, places, self._ever_ends
+        )
+
+
+class _Scores:
+    """Worked out when they are first wanted: most evaluations never need them."""
+
+    def __init__(self, likelihood: ParametricLikelihood, full: Floats) -> None:
+        self._likelihood, self._full = likelihood, full
+
+    @cached_property
+    def _term_slopes(self) -> list[tuple[Terms, Floats]]:
+        found = [(terms, np.empty((2, len(terms.rows)))) for terms in self._likelihood.terms]
+        for terms, slopes in found:
+            terms.sums(self._likelihood.link, self._full, slopes)
+        return found
+
+    def along(self, directions: Floats) -> Floats:
+        likelihood = self._likelihood
+        full = np.zeros((len(directions), len(self._full)))
+        full[:, likelihood.free] = directions
+        scores = np.zeros((len(directions), likelihood.rows.n_rows))
+        for terms, slopes in self._term_slopes:
+            own, m = full[:, terms.places], len(terms.places) - terms.spans
+            shares = (own[:, :m] @ terms.z[:m]) * slopes[0]
+            if terms.spans:
+                shares += (own[:, m:] @ terms.z[m:]) * slopes[1]
+            for row, share in zip(scores, shares, strict=True):
+                row[terms.rows] += share
+        return scores
+
+    def by_predictor(self) -> Floats:
+        result = np.zeros(self._likelihood.rows.n_rows)
+        for terms, slopes in self._term_slopes:
+            if terms.kind != linear.POSITIVE:
+                result[terms.rows] += slopes[0]
+        return result

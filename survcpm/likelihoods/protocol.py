@@ -21,6 +21,9 @@ class Scores(Protocol):
     def along(self, directions: Floats) -> Floats:
         """Their products with m directions of theta: (m, len(theta)) to (m, n), in row order."""
 
+    def by_predictor(self) -> Floats:
+        """The slope of the log-likelihood in each row's linear predictor."""
+
 
 @dataclass(frozen=True, eq=False)
 class Evaluation:

@@ -8,6 +8,7 @@ from survcpm.inputs.rows import Rows, Scaling, arrange_rows, refuse_redundant
 from survcpm.inputs.sample import Sample
 from survcpm.likelihoods.partial import Partial
 from survcpm.models.free_baseline import free_problem
+from survcpm.models.parametric_baseline import parametric_problem
 from survcpm.models.penalties import apply_penalty
 from survcpm.results.description import Description
 from survcpm.results.fitted import PARTIAL_METHODS, Model
@@ -38,6 +39,8 @@ def _unpenalised(sample: Sample, model: Model, rows: Rows) -> Problem:
                 "likelihood. Use method='full'."
             )
         return Problem(rows, Partial(efron=model.method == "efron"))
+    if model.baseline != "free":
+        return parametric_problem(sample, rows, model.link, model.baseline)
     _refuse_many_strata(sample)
     return free_problem(rows, model.link)
 

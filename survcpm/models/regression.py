@@ -39,9 +39,9 @@ def cpm(
         A pandas, polars or pyarrow table, or a dict of arrays. It is never changed.
     link : {"logit", "probit", "loglog", "cloglog", "cauchit"}
         F. "logit" is proportional odds, and "loglog" proportional hazards.
-    baseline : {"free", "linear", "log"} or Spline
-        One intercept for each distinct value; or α linear in y, linear in log y, or a natural
-        spline in log y.
+    baseline : {"free", "linear", "log", "exponential"} or Spline
+        One intercept for each distinct value; or α linear in y, linear in log y, the same with
+        a scale of 1 (for the loglog link), or a natural spline in log y.
     weights
         The column of case weights. A whole number equals that many copies of the row.
     cluster
@@ -59,7 +59,7 @@ def cpm(
         A positive coefficient means larger Y.
     """
     sample = regression_sample(formula, data, weights=weights, cluster=cluster, missing=missing)
-    return fit_sample(sample, Model("cpm", named_link(link), baseline, penalty=penalty), robust)
+    return fit_sample(sample, choose_model("cpm", sample, link, baseline, None, penalty), robust)
 
 
 def aft(
@@ -81,7 +81,7 @@ def aft(
     model, and its effects are time ratios. A positive coefficient means longer survival.
     """
     sample = regression_sample(formula, data, weights=weights, cluster=cluster, missing=missing)
-    return fit_sample(sample, Model("aft", named_link(link), baseline, penalty=penalty), robust)
+    return fit_sample(sample, choose_model("aft", sample, link, baseline, None, penalty), robust)
 
 
 def cox(
@@ -107,11 +107,26 @@ def cox(
     The other arguments are those of `cpm`.
     """
     sample = regression_sample(formula, data, weights=weights, cluster=cluster, missing=missing)
+    return fit_sample(sample, choose_model("cox", sample, None, None, method, penalty), robust)
+
+
+def choose_model(
+    call: Any, sample: Sample, link: str | None, baseline: Any, method: str | None, penalty: Any
+) -> Model:
+    """The model that the function named `call` fits; None stands for its default."""
+    if call not in ("cpm", "aft", "cox"):
+        raise ValueError(f"model={call!r} is not 'cox', 'cpm' or 'aft'.")
+    if call != "cox":
+        if method is not None:
+            raise ValueError(f"method= belongs to cox, not to {call}.")
+        link = {"cpm": "logit", "aft": "probit"}[call] if link is None else link
+        return Model(call, named_link(link), baseline or "free", penalty=penalty)
+    if link is not None or baseline is not None:
+        raise ValueError("link= and baseline= belong to cpm and aft, not to cox.")
     if method is None:
         stratified = sample.strata is not None and sample.outcome.kind == "survival"
         method = "efron" if stratified else "full"
-    model = Model("cox", named_link("loglog"), method=method, penalty=penalty)
-    return fit_sample(sample, model, robust)
+    return Model(call, named_link("loglog"), method=method, penalty=penalty)
 
 
 def fit_sample(sample: Sample, model: Model, robust: bool | None = None) -> Fit:
@@ -132,7 +147,7 @@ def fit_sample(sample: Sample, model: Model, robust: bool | None = None) -> Fit:
         None if strata is None else strata.labels,
     )
     if fitted.estimate.solution.separation is not None:
-        _warn_of_infinite(fitted)
+        warn_of_infinite(fitted.names[~np.isfinite(fitted.coefficients)].tolist())
     return Fit(fitted)
 
 
@@ -149,8 +164,7 @@ def _choose_robust(sample: Sample, robust: bool | None) -> bool:
     return True
 
 
-def _warn_of_infinite(fitted: Fitted) -> None:
-    infinite = fitted.names[~np.isfinite(fitted.coefficients)].tolist()
+def warn_of_infinite(infinite: list[str]) -> None:
     warn(
         f"No finite estimate exists for {name_values(infinite, 20)}: the outcomes are perfectly "
         "ordered along it, as when a group has no events. It is given as ±inf, or as nan if even "

@@ -12,7 +12,7 @@ from survcpm.errors import DataError
 from survcpm.inference.wald import critical_value, wald_p
 from survcpm.inputs.messages import name_values, suggest
 from survcpm.results.fitted import Fitted
-from survcpm.results.location_scale import time_ratio_errors
+from survcpm.results.location_scale import straight_form
 from survcpm.results.text import number
 
 
@@ -33,7 +33,7 @@ def measure_of(fitted: Fitted) -> Measure:
     higher = "longer times to the event" if times else f"higher values of {y}"
     if description.levels is not None and len(description.levels) == 2:
         higher = f"more chance that {y} is {description.levels[1]}"
-    if model.call == "aft" and model.baseline == "log":
+    if model.call == "aft" and (form := straight_form(fitted)) and form.baseline.basis.logarithmic:
         return Measure("time ratio", f"A time ratio above 1 means {higher}.")
     if link == "loglog":
         lower = (
@@ -57,8 +57,9 @@ def measure_of(fitted: Fitted) -> Measure:
 def effects(fitted: Fitted, per: Mapping[str, float] | None, alpha: float) -> pd.DataFrame:
     labels, comparisons, contrasts = _contrasts(fitted, dict(per or {}))
     measure, z = measure_of(fitted), critical_value(alpha)
-    if measure.name == "time ratio":
-        values, errors = time_ratio_errors(fitted, contrasts)
+    if measure.name == "time ratio" and (form := straight_form(fitted)):
+        values, gradients = form.shifts(contrasts * fitted.units)
+        errors = form.errors(gradients)
     else:
         values, errors = fitted.combine(measure.sign * contrasts)
     shown = np.array([values, values - z * errors, values + z * errors])
@@ -121,7 +122,7 @@ def intercepts(fitted: Fitted, *, as_thresholds: bool) -> "pd.Series[float]":
         if axis.smooth:
             raise DataError(
                 "A parametric baseline has no intercept for each value. Use location_scale() or "
-                "baseline_params, or fit with baseline='free'."
+                "predict(), or fit with baseline='free'."
             )
         # Mass beyond the last time makes a cell of its own, which is put at its upper end.
         cells = np.append(axis.steps, np.inf) if axis.end < np.inf else axis.steps

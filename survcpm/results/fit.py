@@ -1,6 +1,6 @@
 """`Fit`: a fitted regression."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,6 +14,7 @@ from survcpm.results.diagnostics import DiagnosticMethods
 from survcpm.results.distributions import Distributions
 from survcpm.results.fitted import Fitted
 from survcpm.results.hypotheses import HypothesisMethods
+from survcpm.results.location_scale import location_scale
 from survcpm.results.text import Summary
 
 
@@ -114,11 +115,33 @@ class Fit(HypothesisMethods, DiagnosticMethods):
         """
         return effects.effects(self._fitted, per, alpha)
 
+    def location_scale(self) -> pd.DataFrame:
+        """For a linear or log baseline, the form of R's survreg: `estimate` and `se`.
+
+        Y, or log Y, is Intercept + x·coefficients + exp(log_scale) × an error.
+        """
+        return location_scale(self._fitted)
+
     def predict(self, newdata: Any) -> Distributions:
         """The distribution of the outcome for each row of `newdata`; groups are row positions."""
         fitted = self._fitted
         title = f"Predictions from: {summary.title_of(fitted)}"
         return Distributions(fitted.curves(newdata), None, fitted.description, title, self._llf)
+
+    def standardize(self, column: str, values: Sequence[Any] | None = None) -> Distributions:
+        """Covariate-adjusted distributions: the fitted rows' average, at each level of `column`.
+
+        Every row is given each level, or each of `values`, in turn. The errors include the
+        sampling of the rows. With start-stop data the average is over rows, not patients.
+        """
+        from survcpm.results.standardize import standardized_curves
+
+        fitted = self._fitted
+        curves, levels = standardized_curves(fitted, column, values)
+        title = f"Averages over the fitted rows, from: {summary.title_of(fitted)}"
+        return Distributions(
+            curves, levels, fitted.description, title, self._llf, group_name=column
+        )
 
     def summary(self, alpha: float = 0.05) -> Summary:
         """What was fitted, to which rows, and the effects. Print it, or show it in a notebook."""

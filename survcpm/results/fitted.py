@@ -100,6 +100,28 @@ class Fitted:
         values, variances = self.estimate.combine(contrasts * self.units)
         return values, np.sqrt(np.maximum(variances, 0.0))
 
+    def data(self) -> dict[str, NDArray[Any]]:
+        """The columns that the right side reads, for the fitted rows in their sorted order."""
+        rows, encoder, scaling = self.estimate.solution.problem.rows, self.encoder, self.scaling
+        data = {name: values[rows.timeline.order] for name, values in self.sources.items()}
+        for term in encoder.terms:
+            if term.variables and term.variables[0] not in data:
+                (j,) = term.columns
+                data[term.variables[0]] = rows.x[j] * scaling.scales[j] + scaling.centres[j]
+        return {name: data[name] for name in encoder.variables}
+
+    def values_of(self, column: str) -> list[Any]:
+        """The distinct fitted values of one of those columns, in order."""
+        for component in (*self.encoder.components, *self.encoder.strata):
+            if component.kind == "factor" and component.name == column:
+                return list(component.levels)
+        values = np.sort(pd.unique(self.data()[column]))
+        if values.dtype.kind != "f":
+            return values.tolist()
+        if column not in self.sources:  # Take away the rounding of standardising and back.
+            values = np.unique(values.round(13 - int(np.log10(np.abs(values).max()))))
+        return [int(value) if value.is_integer() else value for value in values.tolist()]
+
     def curves(self, newdata: Any) -> RegressionCurves | LimitCurves:
         encoded = self.encoder.encode(newdata)
         if not encoded.n_rows:

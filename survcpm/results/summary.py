@@ -3,8 +3,10 @@
 import numpy as np
 
 from survcpm.inference.wald import wald_p
+from survcpm.likelihoods.parametric import Parametric
 from survcpm.results.effects import effects, measure_of
 from survcpm.results.fitted import Fitted
+from survcpm.results.location_scale import location_scale, straight_form
 from survcpm.results.text import Summary, Table, describe_rows, number, p_value, percent
 
 _SHOWN_LEVELS = 10
@@ -20,7 +22,9 @@ def title_of(fitted: Fitted) -> str:
         return f"Cox proportional hazards model ({how} likelihood)"
     kind = "accelerated failure time" if model.call == "aft" else "cumulative probability"
     names = {"free": _FREE_BASELINES, "log": _LOG_BASELINES}.get(str(model.baseline), {})
-    if model.baseline == "free" and link in names:
+    if model.baseline == "exponential":
+        kind = f"exponential {kind}"
+    elif model.baseline == "free" and link in names:
         kind = names[link]
     elif link in names:
         kind = f"{names[link]} {kind}"
@@ -31,6 +35,8 @@ def summarise(fitted: Fitted, alpha: float, aic: float) -> Summary:
     tables = [_effects_table(fitted, alpha)] if fitted.encoder.terms else []
     if any(component.knots for component in fitted.encoder.components):
         tables.append(_coefficients_table(fitted))
+    if straight_form(fitted):
+        tables.append(_location_scale_table(fitted))
     return Summary(title_of(fitted), _facts(fitted, aic), tables, _notes(fitted))
 
 
@@ -44,6 +50,8 @@ def _facts(fitted: Fitted, aic: float) -> list[tuple[str, str]]:
         facts.append(("Reference", "; ".join(f"{k} = {v}" for k, v in references.items())))
     if fitted.strata_labels is not None:
         facts.append(("Strata", f"{len(fitted.strata_labels):,}, by {model.strata}"))
+    if knots := _baseline_knots(fitted):
+        facts.append(("Knots", ", ".join(number(knot, 5) for knot in knots)))
     if model.penalty is not None:
         facts.append(("Penalty", str(model.penalty)))
     if estimate.clusters is not None:
@@ -54,6 +62,13 @@ def _facts(fitted: Fitted, aic: float) -> list[tuple[str, str]]:
     kind = "partial log-likelihood" if model.is_partial else "log-likelihood"
     facts.append(("Fit", f"{kind} {estimate.solution.log_likelihood:,.2f}, AIC {aic:,.2f}"))
     return facts
+
+
+def _baseline_knots(fitted: Fitted) -> list[float]:
+    family = fitted.estimate.solution.problem.family
+    if not isinstance(family, Parametric):
+        return []
+    return family.basis.from_t(np.array(family.basis.knots)).tolist()
 
 
 def _effects_table(fitted: Fitted, alpha: float) -> Table:
@@ -85,6 +100,18 @@ def _coefficients_table(fitted: Fitted) -> Table:
     return Table(["Spline column", "Coef.", "SE", "p"], rows)
 
 
+def _location_scale_table(fitted: Fitted) -> Table:
+    name = fitted.description.outcome_name
+    rows = [
+        [str(label), number(estimate, 4), number(se)]
+        for label, estimate, se in location_scale(fitted).itertuples()
+    ]
+    linear = fitted.model.baseline == "linear"
+    return Table(
+        [f"Location and scale of {name if linear else f'log {name}'}", "Estimate", "SE"], rows
+    )
+
+
 def _notes(fitted: Fitted) -> list[str]:
     terms, model = fitted.encoder.terms, fitted.model
     notes = [measure_of(fitted).meaning] if terms else []
@@ -100,6 +127,13 @@ def _notes(fitted: Fitted) -> list[str]:
             "NE: not estimable. The data give some coefficients no finite estimate, as when a "
             "group has no events. The others are their limits."
         )
+    if fitted.estimate.solution.solved.penalty is not None:
+        notes.append(
+            "Coefficients are shrunk towards 0. Their errors, limits and p-values allow neither "
+            "for that, nor for the choice of terms or of lam."
+        )
+        if (fitted.coefficients == 0).any():
+            notes.append("NE: the lasso set this coefficient to 0, so it has no error or p-value.")
     if model.call == "cox" and not model.is_partial and fitted.description.kind == "survival":
         notes.append(
             "The full likelihood estimates the baseline jointly. "
