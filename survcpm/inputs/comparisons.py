@@ -103,6 +103,6 @@ def _check_targets(
         if isinstance(level, str) and place not in places and fold(level) in folded:
             raise DataError(
                 f"{expression.subject} holds both {folded[fold(level)]!r} and {level!r}, which "
-                "differ only by letter case or spaces. Spell them one way, or list both after "
-                "'in'. If they do differ, give them distinct names."
+                "differ only by a final stop, letter case or spaces. Spell them one way, or list "
+                "both after 'in'. If they do differ, give them distinct names."
             )

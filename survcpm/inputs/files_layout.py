@@ -1,9 +1,7 @@
 """Find the table in a delimited text: its header, its separator and the lines that hold data."""
 
 import csv
-import difflib
 import re
-import unicodedata
 from collections import Counter
 from dataclasses import dataclass
 
@@ -13,6 +11,8 @@ import pandas as pd
 from survcpm.arrays import Bools
 from survcpm.errors import DataError, FormulaError
 from survcpm.inputs.files_values import is_number
+from survcpm.inputs.messages import name_values, suggest
+from survcpm.inputs.texts import fold
 
 # A file of one column gets the first, which leaves its decimal commas whole.
 _SEPARATORS = "\t;,|"
@@ -109,7 +109,7 @@ def _read_row(lines: _Lines, start: int, separator: str) -> _Row:
 
 
 def _fold(name: str) -> str:
-    return re.sub(r"[\s_\u200b]", "", unicodedata.normalize("NFKC", name)).casefold()
+    return fold(name).replace("_", "").replace("\u200b", "")
 
 
 def _find_header(lines: _Lines, columns: list[str]) -> tuple[str, _Row]:
@@ -129,18 +129,14 @@ def _find_header(lines: _Lines, columns: list[str]) -> tuple[str, _Row]:
             closest = scores[best], rows[best]
 
     names = {_fold(cell): cell for cell in closest[1].cells if cell}
-    absent = []
-    for name in columns:
-        if _fold(name) not in names:
-            near = difflib.get_close_matches(_fold(name), names, n=1, cutoff=0.7)
-            absent.append(f"'{name}'" + (f" (did you mean '{names[near[0]]}'?)" if near else ""))
+    absent = [name for name in columns if _fold(name) not in names]
     if not absent:
         raise _unclosed_quote(closest[1])
-    found = [repr(name[:40]) for name in names.values()]
+    found = list(names.values())
     raise FormulaError(
-        f"The file has no column {' or '.join(absent)}. Sought {', '.join(columns)}; the closest "
-        f"header, on line {closest[1].start + 1}, has {', '.join(found[:30]) or 'no names'}"
-        f"{' and more' if len(found) > 30 else ''}. The header must be within the first "
+        f"The file has no column {name_values(absent)}.{suggest(absent[0], found)} Sought "
+        f"{', '.join(columns)}; the closest header, on line {closest[1].start + 1}, has "
+        f"{name_values(found, 30) or 'no names'}. The header must be within the first "
         f"{_HEADER_LINES} lines, with commas, semicolons, tabs or bars between the names. "
         "If they look garbled, give --encoding."
     )

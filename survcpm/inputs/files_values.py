@@ -108,7 +108,6 @@ def read_cells(
         return numbers
     if (dates := _read_dates(column)) is not None:
         return dates
-    _refuse_respelled_levels(column)
     return column.spread(column.texts)
 
 
@@ -206,17 +205,3 @@ def _read_dates(column: _Column) -> "pd.Series[Any] | None":
     if invalid := [text for text, bad in zip(column.texts, dates.isna(), strict=True) if bad]:
         raise column.refuse(invalid, ", which is not a valid date." + fix)
     return column.spread(dates)
-
-
-def _refuse_respelled_levels(column: _Column) -> None:
-    """Never let "Placebo" and "placebo" become two arms."""
-    spelling: dict[str, str] = {}
-    for text in column.texts:
-        key = unicodedata.normalize("NFKC", text).casefold().replace(" ", "").rstrip(".")
-        is_genotype = len(key) == 2 and key[0] == key[1]  # AA, Aa and aa do differ.
-        if spelling.setdefault(key, text) != text and not is_genotype:
-            raise column.refuse(
-                [spelling[key], text],
-                ", which differ only in letter case, spacing or a final full stop. Spell them "
-                "alike or, if they are different levels, give them different names.",
-            )

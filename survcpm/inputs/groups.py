@@ -67,8 +67,9 @@ def read_groups(
         common, rare = sorted(pair, key=lambda code: -np.count_nonzero(codes == code))
         raise DataError(
             f"{expression.subject} holds {labels[common]!r}, and {labels[rare]!r} in "
-            f"{scope.rows(codes == rare)}, which differ only by letter case or spaces. Spell them "
-            f"one way. If they are different levels, list them: C({expression.text}, levels=[...])."
+            f"{scope.rows(codes == rare)}, which differ only by a final stop, letter case or "
+            "spaces. Spell them one way. If they are different levels, list them: "
+            f"C({expression.text}, levels=[...])."
         )
     return Groups(expression.name, codes, tuple(labels))
 

@@ -14,7 +14,7 @@ from survcpm.arrays import Floats
 _NUMBER_LIKE = re.compile(r"\s*[<>≤≥]?=?\s*[-+−]?[\d.,]*\d[\d.,]*(?:[eE][-+]?\d+)?\s*%?\s*")
 _DATE_LIKE = re.compile(r"\s*\d{1,4}(?:([-/.])\d\d?\1|[- ]?[A-Za-z]{3}[- ]?)\d{2,4}\b")
 _MISSING_MARKS = frozenset(
-    (".", "-", "--", "?", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "none", "nd")
+    (".", "-", "--", "?", "na", "n/a", "n.a", "#n/a", "<na>", "nan", "null", "none", "nd")
 )
 _MOST_NUMBER_CODES = 10
 
@@ -58,8 +58,9 @@ def look_like_dates(levels: Sequence[object]) -> bool:
 
 
 def fold(text: str) -> str:
-    """Reduce a text to what is left when letter case and spaces do not count."""
-    return "".join(unicodedata.normalize("NFKC", text).casefold().split())
+    """Reduce a text to what is left when letter case, spaces and a final stop do not count."""
+    folded = "".join(unicodedata.normalize("NFKC", text).casefold().split())
+    return folded.removesuffix(".") or folded
 
 
 def find_lookalikes(levels: Sequence[object], ignore_case: bool = True) -> tuple[int, int] | None:

@@ -88,7 +88,6 @@ REFUSED = {
     "unlabelled total": ("time,site\n" + "2,a\n" * 9 + "18,\n", "Line 11 looks like a total row"),
     "units": (CLEAN.replace("site\n", "site\n,days,\n"), r"'days' \(line 2\) among numbers"),
     "name twice": (CLEAN.replace("id", "time"), r"'time' more than once \(columns 1, 2\)"),
-    "respelled level": (CLEAN + "4,1,köln\n", r"'Köln' \(line 3\), 'köln' \(line 5\)"),
 }
 
 
@@ -105,7 +104,7 @@ def test_a_missing_file_is_refused_by_name(tmp_path):
 
 
 def test_an_unknown_column_is_answered_with_the_nearest_name(read):
-    with pytest.raises(FormulaError, match=r"'tme' \(did you mean 'time'\?\).*line 2.*--encoding"):
+    with pytest.raises(FormulaError, match=r"'tme'\. Did you mean 'time'\?.*line 2.*--encoding"):
         read("Trial 7\n" + CLEAN, ["tme", "site"])
 
 
