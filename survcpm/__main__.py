@@ -1,0 +1,6 @@
+"""``python -m survcpm``."""
+
+from survcpm.cli import main
+
+if __name__ == "__main__":
+    main(prog_name="survcpm")

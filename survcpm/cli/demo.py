@@ -1,0 +1,51 @@
+"""``survcpm demo``: three analyses of a real trial."""
+
+import io
+from pathlib import Path
+
+import click
+
+from survcpm import datasets
+from survcpm.cli.console import say
+from survcpm.cli.files import write_whole
+from survcpm.models.nonparametric import kaplan_meier
+from survcpm.models.regression import aft, cox
+from survcpm.results.distributions import Distributions
+
+_INTRODUCTION = """\
+Overall survival after surgery for colon cancer: levamisole and fluorouracil (Lev+5FU) against
+observation (Obs). The data are from Moertel and others (1990), by way of R's survival package."""
+_BY_ARM = "Surv(years, CNSR == 0) ~ C(arm, reference='Obs')"
+
+
+@click.command()
+@click.option(
+    "--out",
+    type=click.Path(file_okay=False, path_type=Path),
+    default="demo-output",
+    show_default=True,
+    metavar="DIR",
+    help="The folder for the picture.",
+)
+def demo(out: Path) -> None:
+    """Run Kaplan-Meier, Cox and AFT on a colon cancer trial."""
+    trial = datasets.colon().rename(columns={"TRTP": "arm", "STRAT1": "nodes", "AGE": "age"})
+    trial["years"] = trial["AVAL"] / 365.25
+    curves = kaplan_meier(_BY_ARM, trial)
+    summaries = [model(f"{_BY_ARM} + nodes + age", trial).summary() for model in (cox, aft)]
+    picture = out / "survival.png"
+    write_whole(picture, _draw(curves))
+    parts = [_INTRODUCTION, curves, *summaries, f"The survival curves are in {picture}"]
+    say(f"\n\n{'-' * 100}\n".join(map(str, parts)))
+
+
+def _draw(curves: Distributions) -> bytes:
+    # A bare figure needs no display, whatever backend is set.
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(8, 5.5), layout="constrained")
+    ax = curves.plot(ax=figure.add_subplot())
+    ax.set(title="Overall survival in the colon cancer trial", xlabel="Years")
+    image = io.BytesIO()
+    figure.savefig(image, format="png", dpi=150)
+    return image.getvalue()

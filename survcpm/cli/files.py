@@ -1,0 +1,51 @@
+"""The table that a command reads, and the files that it writes."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+import pandas as pd
+
+from survcpm.cli.console import BadInput
+from survcpm.inputs.files import read_table
+from survcpm.inputs.sample import filter_columns, select_rows
+
+where_option = click.option(
+    "--where",
+    metavar="EXPR",
+    multiple=True,
+    help="Use only the rows in which this holds, such as \"PARAMCD == 'OS'\". May be repeated.",
+)
+encoding_option = click.option(
+    "--encoding",
+    metavar="NAME",
+    help="Needed unless the file is UTF-8, UTF-16 with a byte-order mark, or Windows-1252. "
+    "utf-8 also reads a byte-order mark.",
+)
+
+
+def read_rows(
+    file: Path, columns: Sequence[str], where: Sequence[str], encoding: str | None
+) -> pd.DataFrame:
+    filtered = [name for condition in where for name in filter_columns(condition)]
+    table = read_table(file, [*columns, *filtered], encoding=encoding)
+    for condition in where:
+        table = table[select_rows(condition, table)]
+        if table.empty:
+            raise BadInput(f"No row of '{file}' is left after --where {condition!r}.")
+    return table
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    """Write a file in full, or leave what was there."""
+    draft = path.with_name(f".{path.name}.{os.getpid()}.part")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            draft.write_bytes(content)
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise BadInput(f"Cannot write '{path}': {error.strerror}. Choose another --out.") from None
