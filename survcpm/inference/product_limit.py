@@ -6,7 +6,8 @@ import numpy as np
 
 from survcpm.arrays import Floats, Ints
 from survcpm.inference.curves import Curves, add_by_row
-from survcpm.inference.wald import critical_value
+from survcpm.inference.jackknife import Influence, Jackknife
+from survcpm.inference.wald import critical_value, root
 from survcpm.inputs.timeline import count_passed
 from survcpm.likelihoods.axis import Axis
 from survcpm.likelihoods.risk_table import RiskTable
@@ -17,8 +18,9 @@ SCALES = ("loglog", "log", "plain")
 class ProductLimit(Curves):
     """One curve for each stratum of a risk table.
 
-    The parameters are the steps of log S, one at each position. Their errors are Greenwood's
-    (1926), or with `robust` the infinitesimal jackknife's, which squares the weights.
+    The parameters are the heights of the curves at each position. Their errors are Greenwood's
+    (1926), or with `robust` the infinitesimal jackknife's, which squares the weights. A curve
+    ends where its risk set first empties.
     """
 
     by_group = True
@@ -26,7 +28,8 @@ class ProductLimit(Curves):
     def __init__(self, table: RiskTable, scale: str = "loglog", robust: bool = False) -> None:
         if scale not in SCALES:
             raise ValueError(f"ci={scale!r} is not one of {', '.join(map(repr, SCALES))}.")
-        self.table, self.scale, self.robust = table, scale, robust
+        self.counted, self.table = table, table.until_gaps()
+        self.scale, self.robust = scale, robust
         self.n_groups = table.timeline.n_strata
 
     @property
@@ -34,52 +37,42 @@ class ProductLimit(Curves):
         return len(self.table.events)
 
     def axis(self, group: int) -> Axis:
-        return self.table.axis(group)
+        return self.counted.axis(group)
 
     def counts(self, group: int) -> tuple[RiskTable, int]:
-        return self.table, group
+        return self.counted, group
 
     def for_cumulative_hazard(self) -> "NelsonAalen":
-        return NelsonAalen(self.table, robust=self.robust)
+        return NelsonAalen(self.counted, robust=self.robust)
 
     @cached_property
     def _tails(self) -> tuple[Floats, Floats]:
         return self.table.product_limit()
 
-    def _influences(self) -> tuple[Floats, Floats]:
-        """The change in each step of log S for a unit of weight on a survivor, and on an event."""
-        table = self.table
-        at_risk = table.events + table.survivors
-        on_event = np.divide(-1.0, at_risk, out=np.zeros(len(at_risk)), where=table.survivors > 0)
-        return self._step_variances(), on_event
-
+    @cached_property
     def _step_variances(self) -> Floats:
         """Greenwood's terms; 0 where the curve falls to 0, and has no error left."""
         events, survivors = self.table.events, self.table.survivors
-        terms = (events + survivors) * survivors
+        terms = events + survivors
+        terms *= survivors
         return np.divide(events, terms, out=terms, where=terms > 0)
 
-    @cached_property
-    def _step_moments(self) -> tuple[Floats, Floats, Floats]:
-        """(own, early, late): Var(step j) = own[j], and Cov(step j, later l) = early[j] late[l]."""
+    def _log_influence(self) -> Influence:
+        """That of a row on the steps of log S."""
         table = self.table
-        assert table.weights is not None
-        squares = RiskTable.of(table.timeline, table.weights**2)
-        on_survivor, on_event = self._influences()
-        own = squares.survivors * on_survivor**2 + squares.events * on_event**2
-        return own, on_survivor, squares.survivors * on_survivor + squares.events * on_event
+        at_risk = table.events + table.survivors
+        on_event = np.divide(-1.0, at_risk, out=np.zeros(len(at_risk)), where=table.survivors > 0)
+        return Influence(self._step_variances, on_event[table.timeline.low] * table.timeline.exact)
+
+    @cached_property
+    def _jackknife(self) -> Jackknife | None:
+        if not self.robust:
+            return None
+        return Jackknife(self.table, [(self._tails[0], self._log_influence())], squared=True)
 
     @cached_property
     def _log_variance(self) -> Floats:
-        if not self.robust:
-            return self.table.running_sum(self._step_variances())
-        own, early, late = self._step_moments
-        return self.table.running_sum(own + 2 * late * (self.table.running_sum(early) - early))
-
-    @cached_property
-    def _running_moments(self) -> tuple[Floats, Floats]:
-        _, early, late = self._step_moments
-        return self.table.running_sum(early), self.table.running_sum(late)
+        return self.table.running_sum(self._step_variances)
 
     def _position(self, groups: Ints, at: Floats) -> Ints:
         """The last position at or under each value, or -1."""
@@ -101,29 +94,35 @@ class ProductLimit(Curves):
         j = i if others is groups and other_at is at else self._position(others, other_at)
         if groups[0, 0] != others[0, 0]:
             return np.zeros(np.broadcast_shapes(i.shape, j.shape))
-        first, last = np.minimum(i, j), np.maximum(i, j)
-        logs = _read(self._log_variance, first, 0.0)
-        if self.robust:
-            early, late = self._running_moments
-            logs += _read(early, first, 0.0) * (late[last] - late[first])
+        if self._jackknife is not None:
+            return self._jackknife.covariance(np.minimum(i, j), np.maximum(i, j))
+        logs = _read(self._log_variance, np.minimum(i, j), 0.0)
         return logs * _read(self._tails[0], i, 1.0) * _read(self._tails[0], j, 1.0)
 
     def gradient(self, groups: Ints, at: Floats, weights: Floats) -> Floats:
         position, where = self._position(groups, at), self.table.positions(groups[0, 0])
-        amounts = weights * _read(self._tails[0], position, 0.0)
-        gradient = add_by_row(np.maximum(position, where.start), amounts, self.n_parameters)
-        gradient[:, where] = gradient[:, where][:, ::-1].cumsum(axis=1)[:, ::-1]
-        return gradient
+        amounts = weights * (position >= 0)
+        return add_by_row(np.maximum(position, where.start), amounts, self.n_parameters)
 
     def gradient_covariance(self, first: Floats, second: Floats) -> Floats:
-        if not self.robust:
-            return np.einsum("rk,rk,k->r", first, second, self._step_variances())
-        own, early, late = self._step_moments
-        result = np.einsum("rk,rk,k->r", first, second, own)
+        result = np.zeros(len(first))
         for row, (a, b) in enumerate(zip(first, second, strict=True)):
-            for earlier, later in ((a * early, b), (b * early, a)):
-                result[row] += (self.table.running_sum(earlier) - earlier) @ (later * late)
+            # Each gradient lies within one group, and groups are independent.
+            where, other = self._span(a), self._span(b)
+            if where != other:
+                continue
+            if self._jackknife is not None:
+                result[row] = self._jackknife.sum_covariance(a, b)
+                continue
+            a, b = (np.cumsum((g[where] * self._tails[0][where])[::-1])[::-1] for g in (a, b))
+            result[row] = (a * b) @ self._step_variances[where]
         return result
+
+    def _span(self, gradient: Floats) -> slice:
+        first = (gradient != 0).argmax()
+        return self.table.positions(
+            int(self.table.timeline.starts.searchsorted(first, "right")) - 1
+        )
 
     def limits(
         self, survival: Floats, cdf: Floats, se: Floats, alpha: float
@@ -151,7 +150,10 @@ class ProductLimit(Curves):
         # The band can rise again where few are left, so bisection might miss its first crossing.
         where = self.table.positions(groups[0, 0])
         survival, cdf = self._tails[0][where], self._tails[1][where]
-        se = survival * np.sqrt(self._log_variance[where])
+        if self._jackknife is None:
+            se = survival * np.sqrt(self._log_variance[where])
+        else:
+            se = root(self._jackknife.variance[where])
         limit = self.limits(survival, cdf, se, alpha)[1 + upper]
         first = np.searchsorted(-np.fmin.accumulate(np.fmin(limit, 1.0)), -level)
         found = np.append(self.table.timeline.values[where], np.nan)[first]
@@ -177,11 +179,13 @@ class NelsonAalen(ProductLimit):
     def log_survival(self, groups: Ints, at: Floats) -> Floats:
         return -_read(self._hazard, self._position(groups, at), 0.0)
 
+    @cached_property
     def _step_variances(self) -> Floats:
         return self.table.events * self._inverse_at_risk**2
 
-    def _influences(self) -> tuple[Floats, Floats]:
-        return self._step_variances(), -self.table.survivors * self._inverse_at_risk**2
+    def _log_influence(self) -> Influence:
+        timeline, on_event = self.table.timeline, -self.table.survivors * self._inverse_at_risk**2
+        return Influence(self._step_variances, on_event[timeline.low] * timeline.exact)
 
 
 def _read(values: Floats, position: Ints, before: float) -> Floats:

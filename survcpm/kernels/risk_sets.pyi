@@ -25,3 +25,11 @@ def fill_neighbour_cuts(
     lower_out: Ints,
     cut_starts_out: Ints,
 ) -> None: ...
+def fill_survivor_sums(
+    entry: Ints,
+    position: Ints,
+    exact: NDArray[np.uint8],
+    terms: Floats,
+    entering: Floats,
+    sums_out: Floats,
+) -> None: ...

@@ -26,6 +26,48 @@ def fill_risk_table(const int[::1] position, const unsigned char[::1] exact,
                 later += censored + events_out[j]
 
 
+cdef inline void add_exactly(double* total, double term) noexcept nogil:
+    """Add to total[0], and keep what rounding lost in total[1] (Knuth's two-sum)."""
+    cdef double rounded = total[0] + term
+    cdef double taken = rounded - total[0]
+    total[1] += (total[0] - (rounded - taken)) + (term - taken)
+    total[0] = rounded
+
+
+def fill_survivor_sums(const int[::1] entry, const int[::1] position,
+                       const unsigned char[::1] exact, const double[::1] terms,
+                       double[:, ::1] entering, double[::1] sums_out):
+    """At each position, the sum of `terms` over the rows that entered before it and outlast it.
+
+    `position` is sorted, and `entering` is zeroed room for three numbers at each position. The
+    sums carry twice the usual digits, so a row that leaves takes all of its term with it, and
+    they are exactly 0 where no row is left.
+    """
+    cdef Py_ssize_t j, tied, i = position.shape[0] - 1
+    cdef double total[2]
+    cdef double count = 0.0
+    total[0] = total[1] = 0.0
+    with nogil:
+        for j in range(position.shape[0]):
+            add_exactly(&entering[entry[j], 0], terms[j])
+            entering[entry[j], 2] += 1.0
+        for j in range(sums_out.shape[0] - 1, -1, -1):
+            add_exactly(total, -entering[j, 0])
+            add_exactly(total, -entering[j, 1])
+            count -= entering[j, 2]
+            if count == 0.0:
+                total[0] = total[1] = 0.0
+            tied = i
+            while tied >= 0 and position[tied] == j:
+                add_exactly(total, 0.0 if exact[tied] else terms[tied])
+                tied -= 1
+            sums_out[j] = total[0] + total[1]
+            count += i - tied
+            while i > tied:
+                add_exactly(total, terms[i] if exact[i] else 0.0)
+                i -= 1
+
+
 def fill_product_limit(const double[::1] events, const double[::1] survivors,
                        const int[::1] starts, double[::1] survival_out, double[::1] cdf_out):
     """S and 1 - S just after each position (Kaplan and Meier, 1958), each to full precision.

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from survcpm.arrays import Floats, Ints
-from survcpm.inputs.timeline import Timeline, count_passed
+from survcpm.inputs.timeline import Timeline, count_passed, same_value
 from survcpm.kernels import risk_sets
 from survcpm.likelihoods.axis import Axis
 
@@ -15,7 +15,8 @@ from survcpm.likelihoods.axis import Axis
 class RiskTable:
     """Weighted counts at each position of a timeline of exact and right-censored rows.
 
-    `survivors` are those at risk who outlast the position, those censored at it included.
+    `survivors` are those at risk who outlast the position, those censored at it included. With
+    delayed entry, a row is at risk on (entry, time].
     """
 
     timeline: Timeline
@@ -29,7 +30,45 @@ class RiskTable:
         risk_sets.fill_risk_table(
             timeline.low, timeline.exact.view(np.uint8), weights, timeline.starts, events, survivors
         )
+        if timeline.entry is not None:
+            terms = np.ones(len(timeline.low)) if weights is None else weights
+            survivors = sum_over_survivors(timeline, terms)
         return cls(timeline, weights, events, survivors)
+
+    def take(self, rows: Ints) -> "RiskTable":
+        """The table of these sorted rows alone, on the same positions."""
+        weights = None if self.weights is None else self.weights[rows]
+        return RiskTable.of(self.timeline.take(rows), weights)
+
+    def rows_from(self, start: float, inclusive: bool) -> Ints:
+        """The sorted rows whose time is after `start`, or also at it."""
+        values = self.timeline.values
+        kept = np.where(same_value(values, start), inclusive, values > start)
+        return np.flatnonzero(kept[self.timeline.low])
+
+    @cached_property
+    def gaps(self) -> dict[int, Ints]:
+        """By stratum, the positions at which the risk set empties although rows enter later."""
+        timeline = self.timeline
+        if timeline.entry is None:
+            return {}
+        occupied = (self.events > 0) | (self.survivors > 0)
+        carried = (self.survivors[:-1] > 0) & occupied[1:]
+        emptied = np.flatnonzero(occupied[:-1] & ~carried)
+        strata = timeline.starts.searchsorted(emptied, side="right") - 1
+        refilled = emptied < timeline.low[timeline.row_starts[strata + 1] - 1]
+        strata, firsts = np.unique(strata[refilled], return_index=True)
+        return dict(zip(strata.tolist(), np.split(emptied[refilled], firsts)[1:], strict=True))
+
+    def until_gaps(self) -> "RiskTable":
+        """The table with nobody at risk past each stratum's first gap."""
+        if not self.gaps:
+            return self
+        events, survivors = self.events.copy(), self.survivors.copy()
+        for stratum, positions in self.gaps.items():
+            later = slice(positions[0] + 1, self.timeline.starts[stratum + 1])
+            events[later] = survivors[later] = 0.0
+        return RiskTable(self.timeline, self.weights, events, survivors)
 
     @cached_property
     def censored(self) -> Floats:
@@ -54,6 +93,12 @@ class RiskTable:
         risk_sets.fill_running_sums(terms, self.timeline.starts, sums)
         return sums
 
+    def remaining_sum(self, terms: Floats) -> Floats:
+        """The same from each position to the end of its stratum."""
+        sums, starts = np.empty(len(terms)), self.timeline.starts
+        risk_sets.fill_running_sums(terms[::-1].copy(), starts[-1] - starts[::-1], sums)
+        return sums[::-1]
+
     def log_likelihood(self, stratum: int | None = None) -> float:
         """That of the product-limit curve, in one stratum or in all."""
         where = slice(None) if stratum is None else self.positions(stratum)
@@ -64,7 +109,7 @@ class RiskTable:
         )
 
     def at_risk(self, stratum: int, at: Floats) -> Floats:
-        """The weight of the rows with Y >= at, as far as is known."""
+        """The weight of the rows with entry < at <= time."""
         where = self.positions(stratum)
         following = count_passed(self.timeline.values[where], at, inclusive=False)
         counts = self.events[where].take(following, mode="clip")
@@ -76,6 +121,7 @@ class RiskTable:
         return np.flatnonzero(self.events[where] > 0) + where.start
 
     def axis(self, stratum: int) -> Axis:
+        """The product-limit curve's axis. It ends at the first gap, if there is one."""
         if stratum not in self._axes:
             self._axes[stratum] = self._find_axis(stratum)
         return self._axes[stratum]
@@ -90,5 +136,20 @@ class RiskTable:
         first_row, stop_row = timeline.row_starts[stratum : stratum + 2]
         if first_row == stop_row:
             return Axis(steps, -np.inf)
+        if stratum in self.gaps:
+            end = float(timeline.values[self.gaps[stratum][0]])
+            return Axis(steps[steps <= end], end)
         last = timeline.low[stop_row - 1]
         return Axis(steps, float(timeline.values[last]) if self.survivors[last] > 0 else np.inf)
+
+
+def sum_over_survivors(timeline: Timeline, terms: Floats) -> Floats:
+    """At each position, the sum of one term for each sorted row at risk that outlasts it."""
+    exact, size = timeline.exact.view(np.uint8), len(timeline.values)
+    sums = np.empty(size)
+    if timeline.entry is None:
+        risk_sets.fill_risk_table(timeline.low, exact, terms, timeline.starts, np.empty(size), sums)
+    else:
+        room = np.zeros((size, 3))
+        risk_sets.fill_survivor_sums(timeline.entry, timeline.low, exact, terms, room, sums)
+    return sums
