@@ -57,11 +57,15 @@ class ProductLimit(Curves):
         terms *= survivors
         return np.divide(events, terms, out=terms, where=terms > 0)
 
+    @cached_property
+    def _inverse_at_risk(self) -> Floats:
+        at_risk = self.table.events + self.table.survivors
+        return np.divide(1.0, at_risk, out=at_risk, where=at_risk > 0)
+
     def _log_influence(self) -> Influence:
         """That of a row on the steps of log S."""
         table = self.table
-        at_risk = table.events + table.survivors
-        on_event = np.divide(-1.0, at_risk, out=np.zeros(len(at_risk)), where=table.survivors > 0)
+        on_event = np.where(table.survivors > 0, -self._inverse_at_risk, 0.0)
         return Influence(self._step_variances, on_event[table.timeline.low] * table.timeline.exact)
 
     @cached_property
@@ -162,11 +166,6 @@ class ProductLimit(Curves):
 
 class NelsonAalen(ProductLimit):
     """exp(-H), where H adds events / at risk, with the variance of Aalen (1978)."""
-
-    @cached_property
-    def _inverse_at_risk(self) -> Floats:
-        at_risk = self.table.events + self.table.survivors
-        return np.divide(1.0, at_risk, out=at_risk, where=at_risk > 0)
 
     @cached_property
     def _hazard(self) -> Floats:

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from survcpm.arrays import Floats, Ints
+from survcpm.arrays import Bools, Floats, Ints
 from survcpm.inputs.timeline import Timeline, count_passed, same_value
 from survcpm.kernels import risk_sets
 from survcpm.likelihoods.axis import Axis
@@ -72,9 +72,19 @@ class RiskTable:
 
     @cached_property
     def censored(self) -> Floats:
-        inexact = ~self.timeline.exact
-        weights = inexact if self.weights is None else self.weights * inexact
+        return self.count(~self.timeline.exact)
+
+    def count(self, chosen: Bools) -> Floats:
+        """At each position, the weight of the chosen sorted rows that end there."""
+        weights = chosen if self.weights is None else self.weights * chosen
         return np.bincount(self.timeline.low, weights, len(self.events)).astype(float, copy=False)
+
+    def just_before(self, values: Floats, first: float) -> Floats:
+        """Each position's value at the position before it, and `first` where a stratum starts."""
+        before = np.empty(len(values) + 1)
+        before[1:] = values
+        before[self.timeline.starts] = first
+        return before[:-1]
 
     def positions(self, stratum: int) -> slice:
         return slice(*self.timeline.starts[stratum : stratum + 2].tolist())

@@ -1,9 +1,148 @@
-"""Competing risks."""
+"""Competing risks by group: cumulative incidence, and Gray's test."""
+
+from typing import Any, NoReturn
+
+import numpy as np
+
+from survcpm.errors import DataError
+from survcpm.inference.gray import compare_incidence
+from survcpm.inference.incidence import AalenJohansen
+from survcpm.inputs.comparisons import find_levels
+from survcpm.inputs.messages import name_values
+from survcpm.inputs.sample import Sample, grouped_sample
+from survcpm.models.group_model import compared_groups
+from survcpm.models.logrank import comparison_test
+from survcpm.models.nonparametric import sample_table, table_by_group
+from survcpm.results.classical import ClassicalTest
+from survcpm.results.description import Description
+from survcpm.results.incidence import CumulativeIncidence, Incidence
+
+MAX_CAUSES = 100
 
 
-def cumulative_incidence(*args, **kwargs):
-    raise NotImplementedError
+def cumulative_incidence(
+    formula: str,
+    data: Any,
+    censored: object = 0,
+    *,
+    weights: str | None = None,
+    ci: str = "loglog",
+    start: Any = None,
+    missing: str = "drop",
+) -> CumulativeIncidence:
+    """The probability of each cause by time t in each group (Aalen and Johansen, 1978).
+
+    Parameters
+    ----------
+    formula
+        Such as ``"Surv(time, cause) ~ arm"``; delayed entry is allowed.
+    censored
+        The code for censoring. Every other code is a cause.
+
+    The other arguments are those of `kaplan_meier`.
+
+    Returns
+    -------
+    CumulativeIncidence
+        Indexing it by a cause gives a `Distributions`, whose `cdf` is the incidence.
+    """
+    sample, causes = _read(formula, data, censored, weights, missing)
+    assert sample.causes is not None
+    assert sample.groups is not None
+    table, condition = table_by_group(sample, start)
+    codes, description = sample.causes.codes.take(table.timeline.order), Description.of(sample)
+    curves = {
+        label: Incidence(
+            AalenJohansen(table, codes == code, ci, robust=not sample.whole_weights),
+            sample.groups.labels,
+            description,
+            f"Cumulative incidence of {sample.causes.name} = {label}{condition}",
+            _no_likelihood,
+            group_name=sample.groups.name,
+            shown="cdf",
+        )
+        for label, code in causes.items()
+    }
+    return CumulativeIncidence(f"Cumulative incidence (Aalen-Johansen){condition}", curves)
 
 
-def gray_test(*args, **kwargs):
-    raise NotImplementedError
+def gray_test(
+    formula: str,
+    data: Any,
+    cause: object,
+    *,
+    censored: object = 0,
+    rho: float = 0.0,
+    weights: str | None = None,
+    missing: str = "drop",
+) -> ClassicalTest:
+    """Test that groups have one cumulative incidence of `cause` (Gray, 1988), as R's cmprsk does.
+
+    Parameters
+    ----------
+    formula
+        Such as ``"Surv(time, cause) ~ arm + strata(site)"``.
+    censored
+        The code for censoring. Every other code is a cause.
+    rho
+        Weigh each time by (1 - F)^rho, where F is the pooled incidence just before it.
+    weights
+        The column of whole numbers of copies of each row.
+    missing : {"drop", "raise"}
+    """
+    if not 0 <= rho < np.inf:
+        raise ValueError(f"rho={rho!r} must be a number, 0 or more.")
+    sample, causes = _read(formula, data, censored, weights, missing)
+    assert sample.causes is not None
+    groups, labels = compared_groups(sample), list(causes)
+    if (place := find_levels(labels, [cause])[0]) < 0:
+        raise DataError(
+            f"cause={cause!r} is not among the events in {sample.causes.name!r}, which are "
+            f"{name_values(labels, 12)}. Choose one of those."
+        )
+    if sample.outcome.entry is not None:
+        raise DataError(
+            "Gray's test is not defined with delayed entry. Compare the incidence at a time, with "
+            "cumulative_incidence(...)[cause].cdf(t, versus=...)."
+        )
+    if not sample.whole_weights:
+        raise DataError(
+            f"Column {weights!r} holds fractions, but Gray's test takes whole numbers of copies. "
+            "Compare the incidence at a time, with cumulative_incidence(...)[cause].cdf(t, "
+            "versus=...)."
+        )
+    table, of_cause = (
+        sample_table(sample, sample.strata),
+        sample.causes.codes == causes[labels[place]],
+    )
+    found = compare_incidence(table, of_cause, groups.codes, len(groups.labels), rho)
+    name = f"Gray's test for {sample.causes.name} = {labels[place]}"
+    return comparison_test(f"{name} (rho={rho:g})" if rho else name, sample, found, None, [])
+
+
+def _read(
+    formula: str, data: Any, censored: object, weights: str | None, missing: str
+) -> tuple[Sample, dict[Any, int]]:
+    """The sample, and each cause's label with its code there."""
+    if censored is None:
+        raise ValueError("censored= takes the code for censoring, such as 0.")
+    sample = grouped_sample(formula, data, weights=weights, missing=missing, censored=censored)
+    assert sample.causes is not None
+    name, labels = sample.causes.name, sample.causes.labels
+    if len(labels) > MAX_CAUSES:
+        raise DataError(
+            f"{name!r} holds {len(labels):,} codes, past the limit of {MAX_CAUSES} causes. "
+            "Check that the cause comes last in Surv(), or merge rare causes."
+        )
+    skipped = find_levels(labels, [censored])[0]
+    causes = {label: code for code, label in enumerate(labels) if code != skipped}
+    if not causes:
+        raise DataError(
+            f"{name!r} is {censored!r}, the code for censoring, in every row used, so there are "
+            "no events. Check how the causes are coded."
+        )
+    return sample, causes
+
+
+def _no_likelihood() -> NoReturn:
+    raise DataError("One cause's incidence has no log-likelihood of its own.")
