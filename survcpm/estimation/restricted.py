@@ -55,12 +55,13 @@ class _Confined:
 
 
 def ascend_along(solution: Solution, free: Floats, start: Floats) -> Ascent:
-    """Maximise the solution's likelihood from `start`, moving the slopes only along `free`.
+    """Maximise the solution's objective from `start`, moving the slopes only along `free`.
 
     The likelihood keeps all its columns, as Firth's penalty and the score test need.
     """
-    newton = Newton(solution.likelihood, _Confined(free), solution.solved.rule)
-    return newton.ascend(start, _MOST_STEPS)
+    problem = solution.solved
+    newton = problem.newton() if problem.firth else Newton(solution.likelihood, rule=problem.rule)
+    return replace(newton, penalty=_Confined(free)).ascend(start, _MOST_STEPS)
 
 
 def moved(solution: Solution, theta: Floats, change: Floats) -> Floats | None:

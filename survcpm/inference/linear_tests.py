@@ -49,7 +49,7 @@ def likelihood_ratio(estimate: Estimate, constraints: Floats) -> float:
         restricted = _restrict(solution, constraints).evaluation
     else:
         restricted = solve(with_directions(solution.problem, free)).evaluation
-    return max(2 * (solution.evaluation.value - restricted.value), 0.0)
+    return max(2 * (solution.objective - restricted.value), 0.0)
 
 
 def score_statistic(estimate: Estimate, constraints: Floats) -> float:

@@ -1,9 +1,207 @@
-"""Compare."""
+"""`compare` and `compare_links`: models of the same rows, side by side."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from survcpm.arrays import Floats, Ints
+from survcpm.errors import ConvergenceError, DataError, warn
+from survcpm.inference import nesting
+from survcpm.inputs.rows import Rows
+from survcpm.inputs.sample import regression_sample
+from survcpm.likelihoods.links import LINKS
+from survcpm.models.parametric_baseline import Spline
+from survcpm.models.regression import fit_sample
+from survcpm.results.fit import Fit
+from survcpm.results.fitted import Fitted, Model
+
+_SAME_ROWS = "Fit every model to one table, after dropping the rows that any of them leaves out."
 
 
-def compare(*args, **kwargs):
-    raise NotImplementedError
+def compare(*fits: Fit) -> pd.DataFrame:
+    """Give each fit's AIC, and its likelihood-ratio test against the fit before it.
+
+    Nesting is judged by the columns' span, not their names: ``age`` lies within ``bs(age, 5)``.
+    Either of two neighbours may be the larger. Likelihoods that cannot be compared are refused:
+    other rows, weights or outcome, or a mix of free, parametric and partial.
+
+    Returns
+    -------
+    DataFrame
+        One row for each fit: `formula`, `llf`, `aic`, `statistic`, `df`, `p`, and a `note` that
+        says why there is no test, where there is none.
+    """
+    if len(fits) < 2 or not all(isinstance(fit, Fit) for fit in fits):
+        raise TypeError("compare() takes two or more fits, as in sc.compare(small, large).")
+    tests = [(np.nan, np.nan, "")]
+    for place in range(1, len(fits)):
+        before, fitted = fits[place - 1]._fitted, fits[place]._fitted
+        try:
+            partners = _match(before, fitted)
+        except DataError as error:
+            raise DataError(f"Fits {place - 1} and {place} cannot be compared: {error}") from None
+        tests.append(_test(before, fitted, partners))
+    statistic, df, notes = map(np.array, zip(*tests, strict=True))
+    return pd.DataFrame(
+        {
+            "formula": [fit.formula for fit in fits],
+            "llf": [fit.llf for fit in fits],
+            "aic": [fit.aic for fit in fits],
+            "statistic": statistic,
+            "df": df,
+            "p": special.chdtrc(df, statistic),
+            "note": notes,
+        }
+    )
 
 
-def compare_links(*args, **kwargs):
-    raise NotImplementedError
+def compare_links(
+    formula: str,
+    data: Any,
+    *,
+    baseline: Any = "free",
+    weights: str | None = None,
+    missing: str = "drop",
+) -> pd.DataFrame:
+    """Fit `cpm` with each link, and give `deviance` (-2 llf) and `aic`. Lower is better.
+
+    A link whose fit does not converge gets NaN, with a warning.
+    """
+    sample = regression_sample(formula, data, weights=weights, missing=missing)
+    found = np.full((len(LINKS), 2), np.nan)
+    for row, link in zip(found, LINKS.values(), strict=True):
+        try:
+            fit = fit_sample(sample, Model("cpm", link, baseline))
+        except ConvergenceError as error:
+            warn(f"The {link.name} link is left as nan. {error}", UserWarning)
+        else:
+            row[:] = -2 * fit.llf, fit.aic
+    return pd.DataFrame(found, pd.Index(list(LINKS), name="link"), ["deviance", "aic"])
+
+
+def _rows(fitted: Fitted) -> Rows:
+    return fitted.estimate.solution.problem.rows
+
+
+def _kind(model: Model) -> str:
+    if model.is_partial:
+        return f"{model.method.capitalize()}'s partial likelihood"
+    return "a free baseline" if model.baseline == "free" else "a parametric baseline"
+
+
+def _match(a: Fitted, b: Fitted) -> Ints:
+    """The row of a's sample that is each row of b's. Raises unless the likelihoods compare."""
+    if _kind(a.model) != _kind(b.model):
+        raise DataError(
+            f"one has {_kind(a.model)} and the other {_kind(b.model)}, whose likelihoods are on "
+            "different scales. Refit them with the same baseline= and method=."
+        )
+    first, second = a.description, b.description
+    if first.nobs != second.nobs:
+        raise DataError(f"they use other rows, {first.nobs:,} and {second.nobs:,}. {_SAME_ROWS}")
+    same_labels = first.labels.equals(second.labels) or (
+        first.labels.isin(second.labels).all() and second.labels.isin(first.labels).all()
+    )
+    if not same_labels and len(first.dropped) and _one_table(a, b):
+        raise DataError(f"they leave out other rows for missing values. {_SAME_ROWS}")
+    partners = _match_content(a, b, same_labels=bool(same_labels))
+    if _kind(a.model) != "a parametric baseline" and not _same_strata(a, b, partners):
+        raise DataError(
+            "their strata differ, and so do the risk sets of their likelihoods. Give them the "
+            "same strata(); check_parallelism() shows whether a term needs strata."
+        )
+    return partners
+
+
+def _one_table(a: Fitted, b: Fitted) -> bool:
+    first, second = (f.description.labels.append(f.description.dropped) for f in (a, b))
+    return len(first) == len(second) and bool(first.isin(second).all())
+
+
+def _match_content(a: Fitted, b: Fitted, *, same_labels: bool) -> Ints:
+    """Labels can be reset or reused, so the outcomes and weights decide.
+
+    Where the labels differ, the columns that both models have must agree too.
+    """
+    outcomes = [nesting.observations(_rows(fitted)) for fitted in (a, b)]
+    weights = [nesting.case_weights(_rows(fitted)) for fitted in (a, b)]
+    shared = [name for name in a.encoder.names if name in b.encoder.names]
+    columns = [_columns(fitted, shared) for fitted in (a, b)]
+
+    def candidates() -> Iterator[Ints]:
+        labels = a.description.labels
+        if same_labels and labels.is_unique:
+            yield labels.get_indexer(b.description.labels)
+        yield np.arange(len(labels))
+        # Rows in another order under new labels: equal tallies of the outcome alone prove little.
+        if shared and a.description.outcome_text == b.description.outcome_text:
+            first, second = (
+                np.lexsort([*columns[i].round(6), weights[i], *outcomes[i]]) for i in (0, 1)
+            )
+            yield first[np.argsort(second)]
+
+    fault = (
+        f"the values of their outcomes differ ({a.description.outcome_text} and "
+        f"{b.description.outcome_text}): they have another outcome, or other rows. {_SAME_ROWS}"
+    )
+    for tried, partners in enumerate(candidates()):
+        if not nesting.agree(outcomes[0][:, partners], outcomes[1]):
+            continue
+        if not nesting.agree(weights[0][partners], weights[1]):
+            fault = "their weights differ. Give them the same weights=."
+        elif (same_labels and not tried) or np.allclose(columns[0][:, partners], columns[1]):
+            return partners
+        else:
+            fault = f"their covariates show that they use other rows. {_SAME_ROWS}"
+    raise DataError(fault)
+
+
+def _columns(fitted: Fitted, names: list[str]) -> Floats:
+    rows = _rows(fitted)
+    return nesting.in_sample_order(rows, rows.x[[fitted.encoder.names.index(n) for n in names]])
+
+
+def _same_strata(a: Fitted, b: Fitted, partners: Ints) -> bool:
+    first, second = (
+        nesting.in_sample_order(r, r.timeline.row_strata()) for r in map(_rows, (a, b))
+    )
+    return nesting.same_partition(first[partners], second)
+
+
+def _test(a: Fitted, b: Fitted, partners: Ints) -> tuple[float, float, str]:
+    """The statistic and its degrees of freedom, or the reason why there is none."""
+    if any(fitted.estimate.solution.problem.is_penalised for fitted in (a, b)):
+        return np.nan, np.nan, "penalised"
+    if a.estimate.robust or b.estimate.robust:
+        return np.nan, np.nan, "sandwich errors: use anova()"
+    if a.model.link.name != b.model.link.name:
+        return np.nan, np.nan, "other link"
+    if _size(a) > _size(b):
+        a, b, partners = b, a, np.argsort(partners)
+    if not (
+        _baseline_within(a.model.baseline, b.model.baseline)
+        and _same_strata(a, b, partners)
+        and nesting.lies_within(_rows(a), _rows(b), partners)
+    ):
+        return np.nan, np.nan, "not nested"
+    if _size(a) == _size(b):
+        return np.nan, np.nan, "same model"
+    gain = b.estimate.solution.log_likelihood - a.estimate.solution.log_likelihood
+    return max(2 * gain, 0.0), _size(b) - _size(a), ""
+
+
+def _size(fitted: Fitted) -> float:
+    """Free intercepts are left out: under interval censoring, how many have mass is chance."""
+    if fitted.model.baseline == "free":
+        return float(len(fitted.encoder.names))
+    return float(fitted.estimate.n_parameters)
+
+
+def _baseline_within(small: Any, large: Any) -> bool:
+    """The exponential lies within "log", and that within every spline."""
+    small, large = ("log" if isinstance(b, Spline) and b.df == 1 else b for b in (small, large))
+    wider = large == "log" or isinstance(large, Spline)
+    return small == large or (small in ("exponential", "log") and wider)

@@ -109,6 +109,8 @@ def _format_row(row: Floats, ratio: bool) -> str:
     estimate, lower, upper = row.tolist()
     if math.isnan(estimate):
         return "NE"
+    if lower == upper == (1 if ratio else 0):
+        return "Reference"
     decimals = max(2, 1 - math.floor(math.log10(upper - lower))) if upper > lower else 2
 
     def show(value: float) -> str:
@@ -125,7 +127,7 @@ def _x_range(values: Floats, ratio: bool) -> tuple[float, float]:
     scaled = np.log(values) if ratio else values
     low, high = scaled[:, 0].min(initial=0), scaled[:, 0].max(initial=0)
     widths = scaled[:, 2] - scaled[:, 1]
-    widths = np.sort(widths[~np.isnan(widths)])
+    widths = np.sort(widths[widths > 0])
     reach = max(high - low, 2 * widths[(len(widths) - 1) // 2] if len(widths) else 0)
     low = max(np.nanmin(scaled, initial=0), low - reach)
     high = min(np.nanmax(scaled, initial=0), high + reach)

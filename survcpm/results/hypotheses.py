@@ -1,14 +1,21 @@
-"""The members of `Fit` that test hypotheses and give limits for coefficients."""
+"""The members of `Fit` that test hypotheses, give limits, and measure discrimination."""
+
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
-from survcpm.errors import warn
+from survcpm.errors import DataError, warn
 from survcpm.inference import linear_tests
-from survcpm.inference.wald import critical_value
+from survcpm.inference.concordance import Concordance, fitted_concordance
+from survcpm.inference.profile import profile_limits
+from survcpm.inference.wald import critical_value, wald_p
 from survcpm.inputs.messages import name_values
+from survcpm.inputs.settings import settings_contrast
 from survcpm.inputs.term_hypotheses import term_hypotheses
+from survcpm.results.fit_plots import PlotMethods
 from survcpm.results.fitted import Fitted
 
 _TESTS = {
@@ -17,9 +24,10 @@ _TESTS = {
     "score": ("score test", linear_tests.score_statistic),
 }
 _SANDWICH = "With sandwich errors a likelihood ratio is not χ²"
+_SHRUNK = "The penalty shrinks this fit away from the likelihood's maximum"
 
 
-class HypothesisMethods:
+class HypothesisMethods(PlotMethods):
     _fitted: Fitted
 
     def anova(self, test: str | None = None) -> pd.DataFrame:
@@ -61,7 +69,7 @@ class HypothesisMethods:
         )
         if fitted.estimate.robust:
             title = f"sandwich {title}"
-        elif fitted.model.penalty is not None:
+        elif fitted.estimate.solution.problem.is_penalised:
             title = f"penalised {title}"
         frame.columns.name = title
         frame.attrs |= {"test": test, "reason": reason}
@@ -69,24 +77,88 @@ class HypothesisMethods:
             _warn_of_missing_tests(fitted, test, frame.index[np.isnan(statistic)].tolist())
         return frame
 
+    def contrast(
+        self, a: Mapping[str, Any], b: Mapping[str, Any], *, alpha: float = 0.05
+    ) -> pd.DataFrame:
+        """Setting `a` minus setting `b`, on the scale of `params`, with Wald's limits.
+
+        Each maps the same data columns to one value, as in ``{"arm": "Drug", "age": 70}``.
+        Columns that are not named cancel, unless they interact with one that differs. An
+        offset is left out. The one row has `estimate`, `se`, `lower`, `upper` and `p`.
+        """
+        fitted, z = self._fitted, critical_value(alpha)
+        value, se = fitted.combine(settings_contrast(fitted.encoder, a, b)[None, :])
+        return pd.DataFrame(
+            {
+                "estimate": value + 0.0,
+                "se": se,
+                "lower": value - z * se,
+                "upper": value + z * se,
+                "p": wald_p(value, se),
+            }
+        )
+
     def conf_int(self, alpha: float = 0.05, method: str = "wald") -> pd.DataFrame:
-        """Limits for the coefficients, as `lower` and `upper`."""
-        if method != "wald":
-            raise ValueError(f"method={method!r} is not 'wald'.")
+        """Limits for the coefficients, as `lower` and `upper`.
+
+        Parameters
+        ----------
+        method : {"wald", "profile"}
+            "profile" inverts the likelihood-ratio test, penalised under `Firth`. It suits small
+            samples, and gives an infinite estimate one finite limit. With sandwich errors it
+            gives Wald's limits, with a warning.
+        """
+        if method not in ("wald", "profile"):
+            raise ValueError(f"method={method!r} is not 'wald' or 'profile'.")
+        fitted, z = self._fitted, critical_value(alpha)
+        if method == "profile" and fitted.estimate.solution.problem.penalty is not None:
+            raise DataError(f"{_SHRUNK}, so it has no profile limits. Use method='wald'.")
+        if method == "profile" and not fitted.estimate.robust:
+            limits = profile_limits(fitted.estimate.solution, z) * fitted.units[:, None]
+            lower, upper = np.sort(limits).T
+        else:
+            if method == "profile":
+                warn(f"{_SANDWICH}, so these are Wald's limits.", UserWarning)
+            margin = z * fitted.errors
+            lower, upper = fitted.coefficients - margin, fitted.coefficients + margin
+        return pd.DataFrame({"lower": lower, "upper": upper}, fitted.names.view())
+
+    def concordance(self) -> Concordance:
+        """Harrell's C of the linear predictor in the fitted rows: `.estimate` and `.se`.
+
+        It is the share of comparable pairs, within strata, that the model orders rightly. A
+        censoring tied with an event outlives it. The error is the infinitesimal jackknife's,
+        by cluster if the fit has clusters; it treats the coefficients as known.
+        """
         fitted = self._fitted
-        margin = critical_value(alpha) * fitted.errors
-        limits = {"lower": fitted.coefficients - margin, "upper": fitted.coefficients + margin}
-        return pd.DataFrame(limits, fitted.names.view())
+        if fitted.estimate.solution.problem.rows.timeline.high is not None:
+            raise DataError(
+                f"concordance() is not defined for {fitted.description.outcome_text}, which has "
+                "left- or interval-censored rows. Judge the model by anova() or aic."
+            )
+        return fitted_concordance(fitted.estimate)
 
 
 def _choose_test(fitted: Fitted, asked: str | None) -> tuple[str, str]:
     """The test to run, and why."""
     if asked not in (None, *_TESTS):
         raise ValueError(f"test={asked!r} is not 'lr', 'wald' or 'score'.")
+    problem = fitted.estimate.solution.problem
+    if problem.penalty is not None:
+        if getattr(fitted.model.penalty, "l1_ratio", 0):
+            raise DataError(
+                "anova() has no valid test after a lasso or elastic net has chosen the terms. "
+                "Fit without the penalty, or with sc.Ridge."
+            )
+        if asked not in (None, "wald"):
+            raise DataError(f"{_SHRUNK}, so it has no {_TESTS[asked][0]}. Use test='wald'.")
+        return "wald", f"{_SHRUNK}, so this is Wald's test, which is approximate."
+    if problem.firth and asked == "score":
+        raise DataError("A fit with Firth's penalty has no score test. Use test='lr' or 'wald'.")
     if fitted.estimate.robust and asked in (None, "lr"):
         reason = f"{_SANDWICH}, so this is Wald's test."
         if asked:
-            warn(f"{reason} test='score' is valid too.", UserWarning)
+            warn(reason, UserWarning)
         return "wald", reason
     return (asked, "It was asked for.") if asked else ("lr", "It is the default.")
 

@@ -1,0 +1,117 @@
+"""The effect of one variable through all its terms, over a grid of its values."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from survcpm.arrays import Floats
+from survcpm.errors import DataError
+from survcpm.inference.wald import critical_value
+from survcpm.inputs.settings import columns_at, refuse_unknown, refuse_without_effect, stratifying
+from survcpm.results.effects import measure_of
+from survcpm.results.fitted import Fitted
+from survcpm.results.location_scale import straight_form
+from survcpm.results.text import number
+
+_GRID = 200
+_MOST_GROUPS = 12
+_FEW = 6
+
+
+@dataclass(frozen=True)
+class _Spread:
+    """A variable's typical value, and its values for an axis and for separate curves."""
+
+    typical: Any
+    grid: list[Any]
+    few: list[Any]
+    discrete: bool
+
+
+def partial_effect(
+    fitted: Fitted, column: str, by: str | None, at: dict[str, Any], reference: Any, alpha: float
+) -> pd.DataFrame:
+    encoder, varied = fitted.encoder, [column] if by is None else [column, by]
+    refuse_unknown(encoder, [*varied, *at])
+    refuse_without_effect(encoder, [column])
+    if by == column:
+        raise DataError(f"by={by!r} must name a variable other than the one on the axis.")
+    spread = _spread(fitted, column)
+    grid = _listed(at, column, spread.grid)
+    groups = ["all"] if by is None else _listed(at, by, _spread(fitted, by).few)
+    if len(groups) > _MOST_GROUPS and by not in at:
+        raise DataError(
+            f"{by!r} has {len(groups):,} levels, past the limit of {_MOST_GROUPS} curves. "
+            f"Choose some with at={{{by!r}: [...]}}."
+        )
+
+    base = {column: spread.typical if reference is None else reference}
+    if by is not None and by not in stratifying(encoder):
+        base[by] = groups[0]
+    for term in encoder.terms:
+        if not set(varied).isdisjoint(term.variables):
+            for name in term.variables:
+                if name not in varied and name not in base:
+                    base[name] = at[name] if name in at else _spread(fitted, name).typical
+    if several := [name for name, value in base.items() if np.ndim(value)]:
+        raise DataError(f"Give one value for {several[0]!r}, not a list.")
+
+    n_rows = len(grid) * len(groups)
+    each_group = [group for group in groups for _ in grid]
+    grouping = {} if by is None else {by: each_group}
+    before = grouping | {name: [value] * n_rows for name, value in base.items()}
+    after = before | grouping | {column: grid * len(groups)}
+    contrasts = columns_at(encoder, after, n_rows) - columns_at(encoder, before, n_rows)
+    frame = pd.DataFrame({"group": each_group, "at": after[column]})
+    frame = frame.assign(**measured(fitted, contrasts, alpha))
+    frame.columns.name = measure_of(fitted).name
+    words = (f"{k} = {number(v, 4) if isinstance(v, float) else v}" for k, v in base.items())
+    frame.attrs |= {"reference": base, "versus": ", ".join(words), "discrete": spread.discrete}
+    return frame
+
+
+def _listed(at: dict[str, Any], name: str, default: list[Any]) -> list[Any]:
+    if name not in at:
+        return default
+    if not (values := list(at[name]) if np.ndim(at[name]) else [at[name]]):
+        raise DataError(f"at= gives no value for {name!r}.")
+    return values
+
+
+def _spread(fitted: Fitted, name: str) -> _Spread:
+    levels = fitted.values_of(name)
+    for part in (*fitted.encoder.components, *fitted.encoder.strata):
+        if part.kind == "factor" and part.name == name:
+            first = levels[part.reference]
+            return _Spread(first, levels, [first, *(v for v in levels if v != first)], True)
+    values = fitted.data()[name]
+    if values.dtype.kind not in "iuf" or len(levels) <= 2:
+        return _Spread(levels[0], levels, levels, True)
+    # Splines run wild among the outermost rows, and their band there would flatten the rest.
+    quantiles = np.quantile(values, [0.01, 0.25, 0.5, 0.75, 0.99], method="inverted_cdf")
+    places = np.searchsorted(np.convolve(levels, [0.5, 0.5], "valid"), quantiles)
+    low, *quartiles, high = (levels[place] for place in places)
+    if low == high:
+        low, high = levels[0], levels[-1]
+    grid = np.union1d(np.linspace(low, high, _GRID), [quartiles[1]]).tolist()
+    few = levels
+    if len(levels) > _FEW:  # They are printed, so keep three digits of the range.
+        few = sorted({round(q, 2 - math.floor(math.log10(high - low))) for q in quartiles})
+    return _Spread(quartiles[1], grid, few, False)
+
+
+def measured(fitted: Fitted, contrasts: Floats, alpha: float) -> dict[str, Floats]:
+    """Contrasts of the coefficients as the fit's ratio or shift: `estimate`, `lower`, `upper`."""
+    measure, z = measure_of(fitted), critical_value(alpha)
+    if measure.name == "time ratio" and (form := straight_form(fitted)):
+        values, gradients = form.shifts(contrasts * fitted.units)
+        errors = form.errors(gradients)
+    else:
+        values, errors = fitted.combine(measure.sign * contrasts)
+    shown = np.array([values, values - z * errors, values + z * errors])
+    with np.errstate(over="ignore"):
+        shown = np.exp(shown) if measure.is_ratio else shown
+    return dict(zip(("estimate", "lower", "upper"), shown, strict=True))
