@@ -133,8 +133,9 @@ def _find_header(lines: _Lines, columns: list[str]) -> tuple[str, _Row]:
     if not absent:
         raise _unclosed_quote(closest[1])
     found = list(names.values())
+    spare = [cell for folded, cell in names.items() if folded not in sought]
     raise FormulaError(
-        f"The file has no column {name_values(absent)}.{suggest(absent[0], found)} Sought "
+        f"The file has no column {name_values(absent)}.{suggest(absent[0], spare)} Sought "
         f"{', '.join(columns)}; the closest header, on line {closest[1].start + 1}, has "
         f"{name_values(found, 30) or 'no names'}. The header must be within the first "
         f"{_HEADER_LINES} lines, with commas, semicolons, tabs or bars between the names. "
