@@ -41,6 +41,7 @@ class LocationScale:
         """The change in location for each contrast of the standardised columns."""
         k, columns = self.estimate.covariance.n_baseline, self.estimate.solution.columns
         gradients = np.hstack([np.zeros((len(contrasts), k)), contrasts[:, columns]])
+        gradients[self.estimate.only_held(contrasts)] = np.nan
         return self._scaled(self.estimate.combine(contrasts)[0], gradients)
 
     def location(self, x: Floats, offset: Floats) -> tuple[Floats, Floats]:
@@ -63,7 +64,7 @@ class LocationScale:
         return np.where(np.outer(known, known), covariance, np.nan)
 
     def errors(self, gradients: Floats) -> Floats:
-        return root(self.covariance(gradients).diagonal())
+        return root(np.einsum("mq,mq->m", gradients @ self._theta_covariance(), gradients))
 
     def _theta_covariance(self) -> Floats:
         covariance = self.estimate.covariance

@@ -34,6 +34,10 @@ class Covariance(ABC):
     def with_slopes(self, i: Ints) -> Floats:
         """The covariance of baseline parameters i with each slope: (*i.shape, p)."""
 
+    def with_combinations(self, i: Ints, x: Floats) -> Floats:
+        """The covariance of baseline parameters i with each x[g]·slopes: (len(x), *i.shape)."""
+        return np.tensordot(x, self.with_slopes(i), axes=(1, -1))
+
     @abstractmethod
     def between(self, first: Floats, second: Floats) -> Floats:
         """The covariance of first[r]·theta and second[r]·theta, for each row r."""
@@ -59,24 +63,31 @@ class ModelCovariance(Covariance):
         return (inverse + inverse.T) / 2
 
     @cached_property
-    def _with_slopes(self) -> Floats:
-        return self.information.block.solved_border @ -self.slopes
-
-    @cached_property
     def _diagonal(self) -> Floats:
         block, every = self.information.block, np.arange(self.n_baseline)
-        through_slopes = np.einsum("kp,kp->k", self._with_slopes, block.solved_border)
-        return block.inverse_entries(every, every) - through_slopes
+        diagonal = block.inverse_entries(every, every)
+        for start in range(0, self.n_baseline, 2048):  # Short runs stay in the cache.
+            run = block.solved_border[start : start + 2048]
+            diagonal[start : start + 2048] += np.einsum("kp,kp->k", run @ self.slopes, run)
+        return diagonal
 
     def baseline_pairs(self, i: Ints, j: Ints) -> Floats:
         block = self.information.block
         if 4 * i.size > self.n_baseline and np.array_equal(i, j):
             return self._diagonal[i]
-        through_slopes = np.einsum("...p,...p", self._with_slopes[i], block.solved_border[j])
+        through_slopes = np.einsum("...p,...p", self.with_slopes(i), block.solved_border[j])
         return block.inverse_entries(i, j) - through_slopes
 
     def with_slopes(self, i: Ints) -> Floats:
-        return self._with_slopes.take(i, axis=0)
+        solved = self.information.block.solved_border
+        if i.size > self.n_baseline:
+            return (solved @ -self.slopes)[i]
+        return (solved[i.ravel()] @ -self.slopes).reshape(*i.shape, len(self.slopes))
+
+    def with_combinations(self, i: Ints, x: Floats) -> Floats:
+        if 4 * i.size < self.n_baseline:
+            return super().with_combinations(i, x)
+        return ((x @ -self.slopes) @ self.information.block.solved_border.T).take(i, axis=1)
 
     def between(self, first: Floats, second: Floats) -> Floats:
         block, k = self.information.block, self.n_baseline

@@ -16,25 +16,18 @@ TIE_TOLERANCE = 1e-10
 
 def same_value(a: ArrayLike, b: ArrayLike) -> Bools:
     """Whether a and b count as one value. Two whole numbers never merge."""
-    a, b = np.asarray(a, dtype=float), np.asarray(b, dtype=float)
-    with np.errstate(invalid="ignore", over="ignore"):
-        near = np.abs(a - b) < TIE_TOLERANCE * np.maximum(np.abs(a), np.abs(b))
-    return (a == b) | (near & ((a != np.floor(a)) | (b != np.floor(b))))
+    a, b = np.broadcast_arrays(np.asarray(a, dtype=float), np.asarray(b, dtype=float))
+    same = np.empty(a.size, dtype=bool)
+    ordering.fill_same(a.reshape(-1), b.reshape(-1), TIE_TOLERANCE, same.view(np.uint8))
+    return same.reshape(a.shape)
 
 
 def count_passed(values: Floats, at: Floats, *, inclusive: bool = True) -> Ints:
     """How many of the increasing `values` are <= each of `at` (or < it), near ties included."""
-    if not len(values):
-        return np.zeros(np.shape(at), dtype=np.intp)
-    if inclusive:
-        count = np.searchsorted(values, at, side="right")
-        before = values.take(count - 1, mode="clip")
-        tied = same_value(values.take(count, mode="clip"), at) & (before != at)
-        return count + (tied & (count < len(values)))
-    count = np.searchsorted(values, at, side="left")
-    after = values.take(count, mode="clip")
-    tied = same_value(values.take(count - 1, mode="clip"), at) & (after != at)
-    return count - (tied & (count > 0))
+    at = np.asarray(at, dtype=float)
+    counts = np.empty(at.size, dtype=np.intp)
+    ordering.fill_passed(np.ascontiguousarray(values), at.ravel(), inclusive, TIE_TOLERANCE, counts)
+    return counts.reshape(at.shape)
 
 
 @dataclass(frozen=True, eq=False)

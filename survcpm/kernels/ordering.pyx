@@ -70,16 +70,60 @@ def fill_sorted(const uint64_t[::1] keys, const double[::1] values, int index_bi
     return moves_left >= 0
 
 
+cdef inline bint same_value(double a, double b, double tolerance) noexcept nogil:
+    if fabs(a - b) < tolerance * max(fabs(a), fabs(b)):
+        return a == b or a != floor(a) or b != floor(b)
+    return a == b
+
+
+def fill_same(const double[:] a, const double[:] b, double tolerance, unsigned char[::1] same_out):
+    """Whether a and b are within `tolerance` of their size. Two whole numbers must be equal."""
+    cdef Py_ssize_t i
+    with nogil:
+        for i in range(a.shape[0]):
+            same_out[i] = same_value(a[i], b[i], tolerance)
+
+
+def fill_passed(const double[::1] values, const double[::1] at, bint inclusive, double tolerance,
+                Py_ssize_t[::1] counts_out):
+    """Count the increasing `values` that are under each of `at`, or the same if `inclusive`.
+
+    NaN is past them all. Increasing `at` take linear time.
+    """
+    cdef Py_ssize_t i, low = 0, high, middle, n = values.shape[0]
+    cdef double x
+    with nogil:
+        for i in range(at.shape[0]):
+            x = at[i]
+            # Find the first value that is not under x, looking close to the last answer first.
+            if low > 0 and values[low - 1] >= x:
+                low, high = 0, low
+            else:
+                high = low + 4 if low + 4 < n and values[low + 4] >= x else n
+            while low < high:
+                middle = (low + high) // 2
+                if values[middle] >= x:
+                    high = middle
+                else:
+                    low = middle + 1
+            if low < n and values[low] == x:
+                counts_out[i] = low + inclusive
+            elif inclusive:
+                counts_out[i] = low + (low < n and same_value(values[low], x, tolerance))
+            else:
+                counts_out[i] = low - (low > 0 and same_value(values[low - 1], x, tolerance))
+
+
 def fill_positions(double[::1] values, const int[::1] stops, double tolerance,
                    int[::1] positions_out, int[::1] starts_out):
     """Number the distinct values of each stratum, and move them to the front of `values`.
 
     `values` is sorted within strata, which end at `stops`. A value joins the first of its run
-    when they differ by less than `tolerance` of their size, unless both are whole numbers.
+    when they are the same by the rule of `fill_same`.
     """
     cdef Py_ssize_t i, stratum, begin = 0
     cdef int count = 0
-    cdef double value, gap, first = 0.0
+    cdef double value, first = 0.0
     cdef bint distinct
     with nogil:
         for stratum in range(stops.shape[0]):
@@ -89,10 +133,7 @@ def fill_positions(double[::1] values, const int[::1] stops, double tolerance,
                 if i == begin:
                     distinct = True
                 else:
-                    distinct = value != first
-                    gap = value - first
-                    if distinct & (gap < tolerance * max(fabs(value), fabs(first))):
-                        distinct = value == floor(value) and first == floor(first)
+                    distinct = not same_value(value, first, tolerance)
                 if distinct:
                     first = value
                     values[count] = value

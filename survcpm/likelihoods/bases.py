@@ -77,7 +77,7 @@ class Basis:
 
     @cached_property
     def _pieces(self) -> Floats:
-        """Each bend's cubic on each piece, in the distance from its left knot: (4, bends, pieces)."""
+        """Each bend's cubic on each piece, about its left knot: (4, bends, pieces)."""
         widths, heights = np.diff(self.knots), np.eye(len(self.knots))[1:-1]
         chords = np.diff(heights) / widths
         # The second derivatives vanish at the ends, and make the first derivative continuous.

@@ -92,8 +92,8 @@ def parametric_problem(sample: Sample, rows: Rows, link: Link, baseline: Any) ->
         and basis.size * len(sample.strata.labels) > MAX_BASELINE_PARAMETERS
     ):
         raise DataError(
-            f"strata({sample.strata.name}) has {len(sample.strata.labels):,} strata, past the limit "
-            f"of {MAX_BASELINE_PARAMETERS // basis.size:,} for this baseline. Use cox() or fewer."
+            f"strata({sample.strata.name}) has {len(sample.strata.labels):,} strata, past the "
+            f"limit of {MAX_BASELINE_PARAMETERS // basis.size:,} for this baseline. Use cox()."
         )
     return Problem(rows, Parametric(link, basis))
 

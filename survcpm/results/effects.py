@@ -54,8 +54,8 @@ def measure_of(fitted: Fitted) -> Measure:
     )
 
 
-def effects(fitted: Fitted, per: Mapping[str, float] | None, alpha: float) -> pd.DataFrame:
-    labels, comparisons, contrasts = _contrasts(fitted, dict(per or {}))
+def measured(fitted: Fitted, contrasts: Floats, alpha: float) -> dict[str, Floats]:
+    """Contrasts of the coefficients as the fit's ratio or shift: `estimate`, limits and `p`."""
     measure, z = measure_of(fitted), critical_value(alpha)
     if measure.name == "time ratio" and (form := straight_form(fitted)):
         values, gradients = form.shifts(contrasts * fitted.units)
@@ -65,10 +65,13 @@ def effects(fitted: Fitted, per: Mapping[str, float] | None, alpha: float) -> pd
     shown = np.array([values, values - z * errors, values + z * errors])
     with np.errstate(over="ignore"):
         estimate, lower, upper = np.exp(shown) if measure.is_ratio else shown
-    frame = pd.DataFrame(
-        {"estimate": estimate, "lower": lower, "upper": upper, "p": wald_p(values, errors)},
-        index=pd.Index(labels, name="term", dtype=None if labels else object),
-    )
+    return {"estimate": estimate, "lower": lower, "upper": upper, "p": wald_p(values, errors)}
+
+
+def effects(fitted: Fitted, per: Mapping[str, float] | None, alpha: float) -> pd.DataFrame:
+    labels, comparisons, contrasts = _contrasts(fitted, dict(per or {}))
+    measure, index = measure_of(fitted), pd.Index(labels, dtype=None if labels else object)
+    frame = pd.DataFrame(measured(fitted, contrasts, alpha), index.rename("term"))
     frame.columns.name = measure.name
     frame.attrs |= {
         "measure": measure.name,

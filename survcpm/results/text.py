@@ -47,7 +47,8 @@ def describe_rows(description: Description) -> str:
         above = "over a limit" if description.kind == "assay" else "right-censored"
         text += f": {exact:,} exact, {events - exact:,} {under}, {nobs - events:,} {above}"
     if description.weights_name is not None:
-        text += f"; weighted by {description.weights_name} (total {number(description.total_weight, 6)})"
+        total = number(description.total_weight, 6)
+        text += f"; weighted by {description.weights_name} (total {total})"
     if len(description.dropped):
         text += f"; {len(description.dropped):,} left out for missing values"
     if description.n_zero_weight:
