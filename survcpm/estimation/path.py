@@ -12,9 +12,9 @@ from survcpm.likelihoods.protocol import Evaluation, Likelihood
 from survcpm.likelihoods.shrinkage import Shrinkage
 
 # On the Newton decrement. The step that is then still taken leaves errors near 1e-8.
-PATH_TOLERANCE = 1e-8
+_TOLERANCE = 1e-7
 # So few columns cost less than choosing among them.
-_FEW_COLUMNS = 16
+_FEW_COLUMNS = 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,11 +69,13 @@ class Path:
                 if (~working.chosen & (pulls > bar)).any():
                     # Taking a few more now saves rebuilding at the next points.
                     needed = (pulls >= 0.9 * bar) | (start[k:] != 0) | (theta[k:] != 0)
+                    needed |= needed.mean() > 0.8
                     working = _WorkingSet(self.problem, needed)
                 theta, point = working.climb(start, strength)
                 if working.chosen.all():
                     break
-                start, pulls, bar = theta, self.pulls(point.evaluation), lasso * strength
+                # The pulls are from before the last small step, so the bar has a margin.
+                start, pulls, bar = theta, self.pulls(point.evaluation), lasso * (0.95 * strength)
                 if not (~working.chosen & (pulls > bar)).any():
                     break
             yield point
@@ -117,7 +119,7 @@ class _WorkingSet:
             return step
 
         scaled = replace(newton, penalty=newton.penalty.scaled(strength), rule=rule)
-        ascent = finish(scaled, start[self._places], tolerance=PATH_TOLERANCE)
+        ascent = finish(scaled, start[self._places], tolerance=_TOLERANCE)
         theta, evaluation = self._widen(ascent.theta), ascent.evaluation
         point = Point(theta[self._k :], evaluation.value + last_rise, self._columns, evaluation)
         return theta, point

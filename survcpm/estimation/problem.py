@@ -144,18 +144,34 @@ def _solution(
 
 
 def _solve_firth(problem: Problem, start: Floats | None) -> Solution:
-    """Its steps are dear, so a mild ridge, which is finite too, takes the first ones."""
-    newton, p = problem.newton(), problem.rows.n_columns
+    newton = problem.newton()
     assert isinstance(newton.likelihood, FirthLikelihood)
     plain = newton.likelihood.plain
     if start is None:
-        ridge = Newton(plain, Shrinkage(np.zeros(p), np.ones(p)), problem.rule)
-        start = ridge.ascend(plain.start(), _MOST_STEPS, tolerance=1e-8).theta
-    ascent = finish(newton, start)
+        start = _firth_start(problem, newton.likelihood)
+    # The last step does not square the error here, so go on as far as the differences' rounding,
+    # which grows with the number of intercepts, allows.
+    tolerance = max(1e-13 / problem.rows.total_weight, 1e-21 * (10 + plain.n_baseline))
+    ascent = finish(newton, start, tolerance=min(tolerance, TOLERANCE))
     assert isinstance(ascent.evaluation, FirthEvaluation)
     evaluation = plain.evaluate(ascent.theta, ascent.evaluation.workspace)
     penalty = ascent.evaluation.value - evaluation.value
     return Solution(problem, problem, plain, ascent.theta, evaluation, ascent.steps, None, penalty)
+
+
+def _firth_start(problem: Problem, likelihood: FirthLikelihood) -> Floats:
+    """Firth's steps are dear, so a ridge, which is finite too, takes the first ones.
+
+    Where the likelihood is not concave, the ridge weakens until the determinant has a log.
+    """
+    p, theta = problem.rows.n_columns, likelihood.start()
+    for strength in 0.25 ** np.arange(12):
+        ridge = Newton(likelihood.plain, Shrinkage(np.zeros(p), np.full(p, strength)), problem.rule)
+        ascent = ridge.ascend(theta, _MOST_STEPS, tolerance=1e-8)
+        theta = ascent.theta
+        if not _collapsed(ascent, problem):
+            break
+    return theta
 
 
 def _start(problem: Problem, likelihood: Likelihood) -> Floats:
@@ -193,6 +209,9 @@ def _collapsed(ascent: Ascent, problem: Problem) -> bool:
 def finish(newton: Newton, theta: Floats, steps: int = 0, tolerance: float = TOLERANCE) -> Ascent:
     """Climb to a maximum that is known to be finite, or raise ConvergenceError."""
     ascent = newton.ascend(theta, _MOST_STEPS, tolerance)
+    if ascent.failure and tolerance > TOLERANCE:
+        # A loose tolerance can mistake a slow stretch for a saddle.
+        return finish(newton, ascent.theta, steps + ascent.steps)
     if ascent.failure:
         raise ConvergenceError(
             f"No maximum of the likelihood was found: {ascent.failure} "

@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from survcpm.arrays import Floats
-from survcpm.estimation.path import PATH_TOLERANCE, Path
+from survcpm.estimation.path import Path
 from survcpm.estimation.problem import Problem, finish
 
 
@@ -26,7 +26,7 @@ def held_out_gains(problem: Problem, training: Path, strengths: Floats) -> Float
         start = newton.likelihood.start() if baseline is None else baseline
         if not len(start):
             return newton.likelihood.evaluate(start).value
-        ascent = finish(newton, start, tolerance=PATH_TOLERANCE)
+        ascent = finish(newton, start, tolerance=1e-10)  # Only the value is needed.
         baseline = ascent.theta
         return ascent.evaluation.value
 

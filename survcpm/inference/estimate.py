@@ -72,18 +72,21 @@ class Estimate:
         known = np.isfinite(solution.slopes) & ~self.held
         return np.where(np.outer(known, known), full, np.nan)
 
+    def only_held(self, contrasts: Floats) -> Bools:
+        """Contrasts of held slopes alone. Their variance of 0 would pass for proof of no effect."""
+        return contrasts.any(axis=1) & ~contrasts[:, ~self.held].any(axis=1)
+
     def combine(self, contrasts: Floats) -> tuple[Floats, Floats]:
         """The estimates and variances of contrasts @ slopes, for contrasts of shape (m, p).
 
         A contrast of infinite slopes is finite if it does not move along the separation.
-        One of held slopes alone has no variance: a 0 would pass for proof of no effect.
         """
         solution = self.solution
         kept = contrasts[:, solution.columns]
         values = kept @ solution.finite_slopes
         variances = np.einsum("mp,mp->m", kept @ self.covariance.slopes, kept)
         if solution.solved.penalty is not None:
-            variances[contrasts.any(axis=1) & ~contrasts[:, ~self.held].any(axis=1)] = np.nan
+            variances[self.only_held(contrasts)] = np.nan
         if solution.separation is None:
             return values, variances
         moves = contrasts @ solution.separation.edges.T
@@ -94,7 +97,7 @@ class Estimate:
 
     @property
     def n_parameters(self) -> float:
-        """Those of the baseline and the slopes, for AIC; a penalised slope counts as less than 1."""
+        """Those of the baseline and the slopes, for AIC; a shrunk slope counts as under 1."""
         solution = self.solution
         evaluation = solution.evaluation
         if solution.separation is not None:

@@ -28,11 +28,15 @@ class Shrinkage:
         return float(self.lasso @ np.abs(slopes) + self.ridge @ (slopes * slopes) / 2)
 
     def rise(self, slopes: Floats, change: Floats) -> float:
+        """The ridge counts only to first order, as the likelihood does in a step's gain.
+
+        Its square could otherwise cancel the gain where the likelihood is not concave.
+        """
         moved = slopes + change
         longer = np.where(
             slopes * moved > 0, np.sign(slopes) * change, np.abs(moved) - np.abs(slopes)
         )
-        return float(self.lasso @ longer + self.ridge @ (change * (slopes + moved)) / 2)
+        return float(self.lasso @ longer + self.ridge @ (change * slopes))
 
     def best_change(self, slopes: Floats, gradient: Floats, information: Floats) -> Floats:
         if not self.lasso.any():
@@ -40,6 +44,9 @@ class Shrinkage:
         change = np.empty(len(slopes))
         information = np.ascontiguousarray(information)
         if not fill_best_change(information, gradient, slopes, self.lasso, self.ridge, change):
+            raise NotPositiveDefinite
+        # Each face that the search crossed curves down, but the whole step may not.
+        if change @ (information @ change + self.ridge * change) < 0:
             raise NotPositiveDefinite
         return change
 

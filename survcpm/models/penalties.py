@@ -8,11 +8,13 @@ from numbers import Real
 import numpy as np
 
 from survcpm.arrays import Floats
-from survcpm.errors import FormulaError
+from survcpm.errors import DataError, FormulaError
 from survcpm.estimation.problem import Problem
 from survcpm.inputs.encoder import Encoder
 from survcpm.inputs.messages import name_values, suggest
+from survcpm.inputs.rows import refuse_redundant
 from survcpm.inputs.sample import Sample
+from survcpm.likelihoods.information import NotPositiveDefinite
 from survcpm.likelihoods.shrinkage import Shrinkage
 
 Names = str | Sequence[str]
@@ -111,6 +113,7 @@ def checked_number(name: str, value: object, most: float = math.inf) -> float:
 
 def apply_penalty(problem: Problem, penalty: object, sample: Sample) -> Problem:
     if isinstance(penalty, Firth):
+        _refuse_uninformed(problem, sample.design.encoder.names)
         return replace(problem, firth=True)
     if not isinstance(penalty, ElasticNet):
         raise TypeError(
@@ -128,6 +131,26 @@ def apply_penalty(problem: Problem, penalty: object, sample: Sample) -> Problem:
         strengths * ((1 - penalty.l1_ratio) * widening),
     )
     return replace(problem, penalty=shrinkage)
+
+
+def _refuse_uninformed(problem: Problem, names: Sequence[str]) -> None:
+    """Where the likelihood is flat, Firth's penalty is the log of 0."""
+    refuse_redundant(problem.rows, names)
+    likelihood = problem.family(problem.rows)
+    try:
+        with np.errstate(all="ignore"):
+            schur = likelihood.evaluate(likelihood.start()).information.schur
+            sizes, directions = np.linalg.eigh(schur)
+    except (NotPositiveDefinite, np.linalg.LinAlgError):
+        return
+    flat = directions[:, np.abs(sizes) < 1e-13 * problem.rows.total_weight]
+    if flat.size:
+        blamed = [names[j] for j in np.flatnonzero(np.abs(flat).max(axis=1) > 1e-5)]
+        raise DataError(
+            f"The data hold no information on {name_values(blamed)}, as when all of a group is "
+            "censored before the first event, so even Firth's penalty gives no estimate. Remove "
+            "a term, merge levels, or use sc.Ridge(lam)."
+        )
 
 
 def _factors(penalty: ElasticNet, encoder: Encoder) -> Floats:

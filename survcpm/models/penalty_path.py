@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from survcpm.arrays import Bools, Floats
-from survcpm.errors import DataError, InfiniteEstimateWarning, warn
+from survcpm.errors import DataError
 from survcpm.estimation.path import Path
 from survcpm.estimation.problem import solve
 from survcpm.inference.cross_validation import held_out_gains, total_gain
@@ -18,10 +18,9 @@ from survcpm.inputs.folds import event_rows, named_folds, random_folds
 from survcpm.inputs.groups import Groups
 from survcpm.inputs.messages import name_values
 from survcpm.inputs.sample import Sample, regression_sample
-from survcpm.likelihoods.links import named_link
 from survcpm.models.penalties import STRONGEST, ElasticNet, Factors, Names, checked_number
 from survcpm.models.problems import pose_problem
-from survcpm.models.regression import fit_sample
+from survcpm.models.regression import choose_model, fit_sample, warn_of_infinite
 from survcpm.results.fit import Fit
 from survcpm.results.fitted import Model
 from survcpm.results.penalty_path import PenaltyChoice, PenaltyPath
@@ -66,7 +65,7 @@ def penalty_path(
     """
     penalty = ElasticNet(1.0, l1_ratio, exempt=exempt, factors=factors)
     sample = regression_sample(formula, data, weights=weights, cluster=cluster, missing=missing)
-    chosen = _choose_model(model, sample, link, baseline, method, penalty)
+    chosen = choose_model(model, sample, link, baseline, method, penalty)
     return _trace(_Refit(sample, chosen, robust), lams, min_ratio)[0]
 
 
@@ -117,7 +116,7 @@ def choose_penalty(
         if isinstance(folds, str)
         else random_folds(sample, folds, seed)
     )
-    refit = _Refit(sample, _choose_model(model, sample, link, baseline, method, penalty), robust)
+    refit = _Refit(sample, choose_model(model, sample, link, baseline, method, penalty), robust)
     result, path, names = _trace(refit, lams, min_ratio)
     table = result.table
     strengths = table.index.to_numpy()
@@ -133,29 +132,6 @@ def choose_penalty(
         table.assign(gain=gain, se=se),
         pd.Series(pd.Index(groups.labels).take(groups.codes), sample.labels, name="fold"),
     )
-
-
-def _choose_model(
-    call: str, sample: Sample, link: str | None, baseline: Any, method: str | None, penalty: Any
-) -> Model:
-    """What `cox`, `cpm` or `aft` would make of these arguments."""
-    if call == "cox":
-        if link is not None or baseline is not None:
-            raise ValueError("link= and baseline= need model='cpm' or model='aft'.")
-        if method is None:
-            stratified = sample.strata is not None and sample.outcome.kind == "survival"
-            method = "efron" if stratified else "full"
-        return Model("cox", named_link("loglog"), method=method, penalty=penalty)
-    if call not in ("cpm", "aft"):
-        raise ValueError(f"model={call!r} is not 'cox', 'cpm' or 'aft'.")
-    if method is not None:
-        raise ValueError("method= needs model='cox'.")
-    baseline = "free" if baseline is None else baseline
-    if call == "cpm":
-        return Model(
-            "cpm", named_link("logit" if link is None else link), baseline, penalty=penalty
-        )
-    return Model("aft", named_link("probit" if link is None else link), baseline, penalty=penalty)
 
 
 @dataclass(frozen=True, eq=False)
@@ -185,11 +161,7 @@ def _trace(
         assert limit.separation is not None
         limits, kept = limit.separation.limits, limit.columns
         path = Path(replace(limit.solved, penalty=path.unit.with_columns(kept)))
-        warn(
-            f"The exempt {name_values(names[limits != 0].tolist())} has no finite estimate at any "
-            "strength. The other coefficients take their limits.",
-            InfiniteEstimateWarning,
-        )
+        warn_of_infinite(names[limits != 0].tolist())
     few_events = np.count_nonzero(event_rows(sample)) <= len(names)
     strengths = _strengths(path, model.penalty.l1_ratio, lams, min_ratio, few_events)
     slopes, rows = np.tile(limits, (len(strengths), 1)), []
@@ -203,10 +175,17 @@ def _trace(
         pd.DataFrame(slopes * units + 0.0, index, names),
         pd.DataFrame(rows, index, ["n_nonzero", "df", "llf"]),
         scaling.scales,
-        # The sample may be a view of the user's data, which could change before the refit.
-        replace(refit, sample=deepcopy(sample)),
+        replace(refit, sample=_own_copy(sample)),
     )
     return result, path, names[kept]
+
+
+def _own_copy(sample: Sample) -> Sample:
+    """Its arrays may be views of the user's data, which could change before a refit."""
+    design = sample.design
+    outcome, weights, offset = deepcopy((sample.outcome, sample.weights, design.offset))
+    design = replace(design, columns=tuple(map(np.copy, design.columns)), offset=offset)
+    return replace(sample, outcome=outcome, weights=weights, design=design)
 
 
 def _strengths(
