@@ -89,6 +89,16 @@ class RegressionCurves(Curves):
         return self.parameter_covariance.between(first, second)
 
 
+class CellCurves(RegressionCurves):
+    """The curve of each stratum of a fit with no slopes. Its table lists cells and masses."""
+
+    by_group = True
+
+    def __init__(self, baseline: Baseline, covariance: Covariance, n_strata: int) -> None:
+        x, eta = np.empty((n_strata, 0)), np.zeros(n_strata)
+        super().__init__(baseline, covariance, x, eta, np.arange(n_strata))
+
+
 def _with_slopes(covariance: Covariance, places: Ints, slopes: Floats, x: Floats) -> Floats:
     """Cov(α, x·β), for α with these derivatives."""
     if len(places) > 1 or x.shape[1] > 1:

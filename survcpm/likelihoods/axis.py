@@ -1,6 +1,6 @@
 """Where on the outcome's axis a fitted distribution can have mass."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -26,6 +26,17 @@ class Axis:
         Whether the curve is continuous.
     start
         No mass lies at or under this.
+    highs
+        For an assay, the upper end of each step's cell. The step of "<0.5" stands just under 0.5,
+        apart from an exact 0.5, and the curve is not known inside such a cell.
+    gaps : ndarray of shape (m, 2)
+        Under delayed entry, the spans over which the curve's fall is not known. It is held level
+        there, and `end` is where the first begins.
+    last
+        With gaps, what `end` is after the last of them.
+    rough
+        Whether most steps lie in cells without an observed value. The curve's error is then
+        not normal, and falls as the cube root of the number of rows.
     """
 
     steps: Floats
@@ -33,6 +44,10 @@ class Axis:
     lows: Floats | None = None
     smooth: bool = False
     start: float = -np.inf
+    highs: Floats | None = None
+    gaps: Floats | None = None
+    last: float = np.inf
+    rough: bool = False
 
     def passed(self, at: Floats) -> Ints:
         """The number of steps at or under each value."""
@@ -49,3 +64,21 @@ class Axis:
             return np.full(np.shape(at), -np.inf)
         count = count_passed(self.steps, at, inclusive=False)
         return np.where(count > 0, self.steps.take(count - 1), -np.inf)
+
+    def is_hidden(self, at: Floats) -> Bools:
+        """Whether each value lies inside an assay's cell, such as under a detection limit."""
+        if self.highs is None or self.lows is None:
+            return np.zeros(np.shape(at), dtype=bool)
+        low = np.append(self.lows, np.inf)[self.passed(at)]
+        return (at > low) & ~same_value(at, low)
+
+    def after(self, given: float) -> "Axis":
+        """The axis of Y given Y > `given`."""
+        later = slice(int(self.passed(np.array([given]))[0]), None)
+        lows, highs = (None if ends is None else ends[later] for ends in (self.lows, self.highs))
+        end, gaps = self.end, self.gaps
+        if gaps is not None:
+            gaps = gaps[count_passed(gaps[:, 1], np.array([given]))[0] :]
+            end, gaps = (float(gaps[0, 0]), gaps) if len(gaps) else (self.last, None)
+        steps, start = self.steps[later], max(self.start, given)
+        return replace(self, steps=steps, lows=lows, highs=highs, start=start, end=end, gaps=gaps)

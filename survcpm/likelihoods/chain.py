@@ -25,6 +25,15 @@ def sum_at_cuts(
     )
 
 
+def border_of(rows: BoundedRows, derivatives: Floats) -> Floats:
+    # Each piece sums into a border of its own, so pieces pay only when the cuts are few.
+    cost = rows.n_columns if 64 * rows.n_cuts < rows.n_rows else 0
+    first, *others = in_pieces(
+        lambda start, stop: rows.border(derivatives, start, stop), rows.n_rows, cost
+    )
+    return sum(others, first)
+
+
 def damp_derivatives(derivatives: Floats, amount: float, weights: Floats | None) -> Floats:
     """Stiffen each bound by its own curvature and squared slope.
 
@@ -39,39 +48,21 @@ def damp_derivatives(derivatives: Floats, amount: float, weights: Floats | None)
     return damped
 
 
-class ChainBlock(BaselineBlock):
-    """A tridiagonal T, with a border that the rows' derivatives give when it is needed.
+class Chain:
+    """A tridiagonal T. `chain` holds each cut's coupling to the next, and its row sum.
 
-    `chain` holds each cut's coupling to the next, and its row sum; it is factored in place.
+    It is factored in place.
     """
 
-    def __init__(self, rows: BoundedRows, derivatives: Floats, chain: Floats) -> None:
-        self.size = rows.n_cuts
-        self._rows, self._derivatives, self._chain = rows, derivatives, chain
+    def __init__(self, chain: Floats) -> None:
+        self.size, self._chain = chain.shape[1], chain
         self._positive = tridiagonal.factor_in_place(chain)
-
-    def damped(self, amount: float) -> "ChainBlock":
-        rows = self._rows
-        changed = damp_derivatives(self._derivatives, amount, rows.row_weights)
-        chain = np.empty((2, self.size))
-        sum_at_cuts(rows, changed, np.empty(self.size), chain)
-        return ChainBlock(rows, self._derivatives, chain)
 
     @property
     def _factor(self) -> Floats:
         if not self._positive:
             raise NotPositiveDefinite
         return self._chain
-
-    @cached_property
-    def border(self) -> Floats:
-        rows = self._rows
-        # Each piece sums into a border of its own, so pieces pay only when the cuts are few.
-        cost = rows.n_columns if 64 * self.size < rows.n_rows else 0
-        first, *others = in_pieces(
-            lambda start, stop: rows.border(self._derivatives, start, stop), rows.n_rows, cost
-        )
-        return sum(others, first)
 
     def solve(self, target: Floats) -> Floats:
         solution = np.array(target, order="C")
@@ -101,6 +92,25 @@ class ChainBlock(BaselineBlock):
         multipliers = np.concatenate([[1.0], self._factor[0, :-1]])
         broken = multipliers <= 0.0
         return np.log(np.where(broken, 1.0, multipliers)).cumsum(), broken.cumsum()
+
+
+class ChainBlock(Chain, BaselineBlock):
+    """A tridiagonal T, with a border that the rows' derivatives give when it is needed."""
+
+    def __init__(self, rows: BoundedRows, derivatives: Floats, chain: Floats) -> None:
+        super().__init__(chain)
+        self._rows, self._derivatives = rows, derivatives
+
+    def damped(self, amount: float) -> "ChainBlock":
+        rows = self._rows
+        changed = damp_derivatives(self._derivatives, amount, rows.row_weights)
+        chain = np.empty((2, self.size))
+        sum_at_cuts(rows, changed, np.empty(self.size), chain)
+        return ChainBlock(rows, self._derivatives, chain)
+
+    @cached_property
+    def border(self) -> Floats:
+        return border_of(self._rows, self._derivatives)
 
     def _streams(self, target: Floats) -> bool:
         rows = self._rows

@@ -5,6 +5,7 @@ from cut to cut. A row between two cuts has the probability F(α[upper] + η) - 
 its upper cut is the one under it on the axis, whose α is the greater.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -70,36 +71,19 @@ class FreeLikelihood:
         return np.concatenate([self._null_alpha, np.zeros(self.rows.n_columns)])
 
     def start_near(self, other: "FreeLikelihood", theta: Floats) -> Floats:
-        """Carry over the smooth map from the product-limit intercepts to the fitted ones."""
         k = other.n_baseline
         if k < 2 or not self.n_baseline or self.rows.timeline.n_strata > 1:
             return self.start()
-        # Knots are evenly spaced in the log odds of the rank, and so closer in the tails.
-        knots = (
-            np.unique(np.rint(_KNOTS * (k - 1)).astype(int))[::-1]
-            if k > 500
-            else slice(k - 1, None, -1)
-        )
-        null, fitted = other._null_alpha[knots], theta[knots]
-        alpha = np.interp(self._null_alpha, null, fitted - null) + self._null_alpha
-        if not (alpha[1:] < alpha[:-1]).all():
-            return self.start()
-        return np.concatenate([alpha, theta[k:]])
+        alpha = carry_over(self._null_alpha, other._null_alpha, theta[:k])
+        return self.start() if alpha is None else np.concatenate([alpha, theta[k:]])
 
     def evaluate(self, theta: Floats, workspace: Floats | None = None) -> Evaluation:
         rows, k, p, n = self.rows, self.n_baseline, self.rows.n_columns, self.rows.n_rows
         if workspace is None:
             workspace = np.empty(5 * n + 3 * k + p)
         derivatives, gradient = workspace[: 5 * n].reshape(5, n), workspace[5 * n + 2 * k :]
-        chain, link = workspace[5 * n : 5 * n + 2 * k].reshape(2, k), self.link.code
-
-        def piece(start: int, stop: int) -> Floats:
-            sums = np.empty(1 + p + p * p)
-            self._bounded.fill_derivatives(link, theta, start, stop, derivatives, sums)
-            return sums
-
-        first, *others = in_pieces(piece, rows.n_rows, 8 + p * (p + 16) // 64)
-        sums = sum(others, first)
+        chain = workspace[5 * n : 5 * n + 2 * k].reshape(2, k)
+        sums = sum_rows(self._bounded, self.link, theta, derivatives)
         gradient[k:] = sums[1 : 1 + p]
         sum_at_cuts(self._bounded, derivatives, gradient, chain)
         block = ChainBlock(self._bounded, derivatives, chain)
@@ -113,7 +97,7 @@ class FreeLikelihood:
 
     def advance(self, theta: Floats, step: Floats, length: float) -> Floats | None:
         k, moved = self.n_baseline, np.empty(len(theta))
-        if not intercepts.fill_advanced(theta, step, length, self.cut_starts, moved):
+        if not intercepts.fill_advanced(theta, step, length, self.cut_starts, None, moved):
             return None
         moved[k:] = theta[k:] + length * step[k:]
         return moved
@@ -124,15 +108,49 @@ class FreeLikelihood:
     def baseline(self, theta: Floats, evaluation: Evaluation) -> "StepBaseline":
         table = RiskTable.of(self.rows.timeline, self.rows.weights)
         alpha = theta[: self.n_baseline]
-        return StepBaseline(self.link, evaluation.information, table, alpha, self.cut_starts)
+        return StepBaseline(
+            self.link, evaluation.information, table, alpha, self.cut_starts, table.axis
+        )
+
+
+def sum_rows(
+    rows: censored.BoundedRows, link: Link, theta: Floats, derivatives_out: Floats
+) -> Floats:
+    """The log-likelihood, then the slopes' gradient, then their information, in one array."""
+    p, code = rows.n_columns, link.code
+
+    def piece(start: int, stop: int) -> Floats:
+        sums = np.empty(1 + p + p * p)
+        rows.fill_derivatives(code, theta, start, stop, derivatives_out, sums)
+        return sums
+
+    first, *others = in_pieces(piece, rows.n_rows, 8 + p * (p + 16) // 64)
+    return sum(others, first)
+
+
+def carry_over(null: Floats, other_null: Floats, other_fitted: Floats) -> Floats | None:
+    """Apply to `null` the smooth map from another problem's null intercepts to its fitted ones."""
+    k = len(other_null)
+    # Knots are evenly spaced in the log odds of the rank, and so closer in the tails.
+    knots = np.unique(np.rint(_KNOTS * (k - 1)).astype(int)) if k > 500 else np.arange(k)
+    places, fitted = other_null[knots[::-1]], other_fitted[knots[::-1]]
+    alpha = np.interp(null, places, fitted - places) + null
+    return alpha if (alpha[1:] < alpha[:-1]).all() else None
 
 
 @dataclass(frozen=True, eq=False)
 class CutScores:
+    """The scores of rows between two cuts.
+
+    With delayed entry, every array has further rows at its end, one for each row in `entered`:
+    that row, censored at its entry and with minus its weight.
+    """
+
     x: Floats
     upper: Ints
     lower: Ints
     derivatives: Floats
+    entered: Ints | None = None
 
     def along(self, directions: Floats) -> Floats:
         upper_slope = self.derivatives[censored.UPPER_SLOPE]
@@ -145,7 +163,19 @@ class CutScores:
                 # An open bound takes the last intercept, but its slope is zero.
                 row += direction.take(self.upper) * upper_slope
                 row += direction.take(self.lower) * lower_slope
-        return scores
+        return self.by_row(scores)
+
+    def by_predictor(self) -> Floats:
+        slopes = self.derivatives[censored.UPPER_SLOPE] + self.derivatives[censored.LOWER_SLOPE]
+        return self.by_row(slopes)
+
+    def by_row(self, terms: Floats) -> Floats:
+        """Add each entry's term to its row's, along the last axis and in place."""
+        if self.entered is None:
+            return terms
+        n = terms.shape[-1] - len(self.entered)
+        terms[..., self.entered] += terms[..., n:]
+        return terms[..., :n]
 
 
 @dataclass(frozen=True, eq=False)
@@ -154,12 +184,13 @@ class StepBaseline:
 
     link: Link
     information: Information
-    table: RiskTable
+    table: RiskTable | None
     intercepts: Floats
     starts: Ints
+    axes: Callable[[int], Axis]
 
     def axis(self, stratum: int) -> Axis:
-        return self.table.axis(stratum)
+        return self.axes(stratum)
 
     def alpha(self, stratum: int, at: Floats) -> Floats:
         own = self.intercepts[self.starts[stratum] : self.starts[stratum + 1]]

@@ -1,0 +1,217 @@
+"""The information between intercepts when a row may link two that are not neighbours.
+
+Few intercepts are factored densely. Many are solved by conjugate gradients, with the tridiagonal
+part as preconditioner: the long links act on a rough vector as their diagonal does, so about ten
+iterations suffice at any size.
+"""
+
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import lapack
+
+from survcpm.arrays import Bools, Floats, Ints
+from survcpm.kernels import supports
+from survcpm.kernels.censored import COUPLING, LOWER_MASS, UPPER_MASS, BoundedRows
+from survcpm.likelihoods.chain import Chain, border_of, damp_derivatives
+from survcpm.likelihoods.information import BaselineBlock, NotPositiveDefinite
+
+_MOST_ITERATIONS = 2_000
+# Up to this size, the whole inverse is formed for predictions.
+_LARGEST_INVERSE = 2_500
+# Past that size, more variances than this in one call are interpolated between so many.
+_ANCHORS = 128
+
+
+def sum_at(upper: Ints, lower: Ints, at_upper: Floats, at_lower: Floats, size: int) -> Floats:
+    """Add each row's two terms at its two cuts."""
+    sums = np.zeros(size + 1)
+    supports.add_at_cuts(upper, lower, at_upper, at_lower, sums)
+    return sums[1:]
+
+
+def relabel(cuts: Ints, labels: Ints) -> Ints:
+    """labels[cuts], where -1 stays -1."""
+    return np.append(labels, -1).astype(np.int32).take(cuts)
+
+
+class LinkedBlock(BaselineBlock):
+    """T for the rows (x, upper, lower, weights) with these derivatives, on `size` cuts.
+
+    `tolerance` is the relative error allowed to an iterative solve.
+    """
+
+    def __init__(
+        self,
+        rows: tuple[Floats, Ints, Ints, Floats | None],
+        derivatives: Floats,
+        size: int,
+        tolerance: float,
+    ) -> None:
+        self.size, self._tolerance = size, tolerance
+        self._x, self._upper, self._lower, self._weights = rows
+        self._derivatives = derivatives
+        self._guess: Floats | None = None
+
+    @cached_property
+    def border(self) -> Floats:
+        if not len(self._x):
+            return np.zeros((self.size, 0))
+        rows = BoundedRows(self._x, self._upper, self._lower, None, None, self.size)
+        return border_of(rows, self._derivatives)
+
+    def damped(self, amount: float) -> "LinkedBlock":
+        rows = self._x, self._upper, self._lower, self._weights
+        changed = damp_derivatives(self._derivatives, amount, self._weights)
+        block = LinkedBlock(rows, changed, self.size, self._tolerance)
+        block.border = self.border
+        return block
+
+    def merged(self, kept: Bools) -> "LinkedBlock":
+        """The block in which each cut that is not kept moves with the one before it."""
+        if kept.all():
+            return self
+        labels, heads = kept.cumsum() - 1, np.flatnonzero(kept)
+        rows = self._x, relabel(self._upper, labels), relabel(self._lower, labels), self._weights
+        block = LinkedBlock(rows, self._derivatives, len(heads), self._tolerance)
+        block.border = np.add.reduceat(self.border, heads)
+        if "solved_border" in vars(self):
+            block._guess = self.solved_border[heads]
+        return block
+
+    def times(self, vector: Floats) -> Floats:
+        return self._product(vector[:, None])[:, 0]
+
+    def solve(self, target: Floats) -> Floats:
+        return self._solve(target, None)
+
+    @cached_property
+    def solved_border(self) -> Floats:
+        return self._solve(self.border, self._guess)
+
+    def inverse_entries(self, i: Ints, j: Ints) -> Floats:
+        if self._is_chain:
+            return self._chain.inverse_entries(i, j)
+        if self.size <= _LARGEST_INVERSE:
+            return self._inverse[i, j]
+        i, j = np.broadcast_arrays(i, j)
+        if np.array_equal(i, j) and len(np.unique(i)) > _ANCHORS:
+            return self._interpolated_diagonal[i]
+        return self._solved_entries(i, j)
+
+    @cached_property
+    def _row_sums(self) -> Floats:
+        masses = self._derivatives[UPPER_MASS], self._derivatives[LOWER_MASS]
+        return sum_at(self._upper, self._lower, *masses, self.size)
+
+    @cached_property
+    def _links(self) -> tuple[Floats, Ints, Floats]:
+        """The couplings between neighbours, and the ends and strengths of the long links."""
+        n, neighbours = len(self._upper), np.zeros(self.size)
+        ends, strengths = np.empty((n, 2), dtype=np.int32), np.empty(n)
+        couplings = self._derivatives[COUPLING]
+        count = supports.split_links(
+            self._upper, self._lower, couplings, neighbours, ends, strengths
+        )
+        return neighbours, ends[:count], strengths[:count]
+
+    @cached_property
+    def _is_chain(self) -> bool:
+        return not ((self._upper >= 0) & (self._lower > self._upper + 1)).any()
+
+    @cached_property
+    def _chain(self) -> Chain:
+        """The tridiagonal part of T."""
+        neighbours, ends, strengths = self._links
+        first, second = np.ascontiguousarray(ends.T)
+        held = sum_at(first, second, strengths, strengths, self.size)
+        return Chain(np.array([neighbours, self._row_sums + held]))
+
+    @cached_property
+    def _cholesky(self) -> Floats:
+        matrix = np.zeros((self.size, self.size))
+        supports.add_links(self._upper, self._lower, self._derivatives[COUPLING], matrix)
+        diagonal = self._row_sums + matrix.sum(axis=0) + matrix.sum(axis=1)
+        np.negative(matrix, out=matrix)
+        matrix.flat[:: self.size + 1] = diagonal
+        factor, failed = lapack.dpotrf(matrix.T, lower=True, clean=False, overwrite_a=True)
+        if failed:
+            raise NotPositiveDefinite
+        return factor
+
+    @cached_property
+    def _inverse(self) -> Floats:
+        lower = np.tril(lapack.dpotri(self._cholesky, lower=True)[0])
+        return lower + np.tril(lower, -1).T
+
+    def _product(self, columns: Floats) -> Floats:
+        product = np.empty(columns.shape)
+        supports.fill_linked_product(self._row_sums, *self._links, columns, product)
+        return product
+
+    def _solve(self, target: Floats, guess: Floats | None) -> Floats:
+        if not target.size:
+            return np.zeros(target.shape)
+        if self._is_chain:
+            return self._chain.solve(target)
+        if self.size**3 < 2e7 + 300 * len(self._upper) * (len(self._x) + 2):
+            return lapack.dpotrs(self._cholesky, target, lower=True)[0]
+        columns = np.array(target.reshape(self.size, -1), order="C")
+        return self._iterate(columns, guess).reshape(target.shape)
+
+    def _iterate(self, residual: Floats, guess: Floats | None) -> Floats:
+        """Conjugate gradients on all the columns at once. It spoils `residual`."""
+        direction = self._chain.solve(residual)
+        size = _dots(residual, direction)
+        enough = self._tolerance**2 * size
+        solution = np.zeros(residual.shape) if guess is None else guess
+        if guess is not None:
+            residual -= self._product(guess)
+            direction = self._chain.solve(residual)
+            size = _dots(residual, direction)
+        for _ in range(_MOST_ITERATIONS):
+            if not (unsettled := size > enough).any():
+                return solution
+            product = self._product(direction)
+            curvature = _dots(direction, product)
+            if (curvature[unsettled] <= 0).any():
+                break
+            length = np.divide(size, curvature, out=np.zeros(len(size)), where=unsettled)
+            supports.add_scaled(product, -length, residual)
+            supports.add_scaled(direction, length, solution)
+            following, before = self._chain.solve(residual), size
+            size = _dots(residual, following)
+            turn = np.divide(size, before, out=np.zeros(len(size)), where=unsettled)
+            supports.add_scaled(direction, turn, following)
+            direction = following
+        raise NotPositiveDefinite
+
+    def _solved_entries(self, i: Ints, j: Ints) -> Floats:
+        needed, places = np.unique(j, return_inverse=True)
+        places, entries = places.reshape(j.shape), np.empty(j.shape)
+        for start in range(0, len(needed), 8):
+            part = needed[start : start + 8]
+            units = np.zeros((self.size, len(part)))
+            units[part, np.arange(len(part))] = 1.0
+            asked = (places >= start) & (places < start + 8)
+            entries[asked] = self.solve(units)[i[asked], places[asked] - start]
+        return entries
+
+    @cached_property
+    def _interpolated_diagonal(self) -> Floats:
+        """One solve for each entry would take quadratic time.
+
+        The diagonal's ratio to that of the tridiagonal part's inverse changes slowly.
+        """
+        every = np.arange(self.size)
+        shares = (1 - np.cos(np.linspace(0, np.pi, _ANCHORS))) / 2
+        anchors = np.unique(np.rint(shares * (self.size - 1)).astype(int))
+        rough = self._chain.inverse_entries(every, every)
+        ratios = self._solved_entries(anchors, anchors) / rough[anchors]
+        return rough * np.interp(every, anchors, ratios)
+
+
+def _dots(first: Floats, second: Floats) -> Floats:
+    dots = np.zeros(first.shape[1])
+    supports.add_dots(first, second, dots)
+    return dots
