@@ -38,7 +38,8 @@ class _Mixture:
 
     @classmethod
     def of(cls, rows: RegressionCurves | LimitCurves, shares: Floats) -> "_Mixture":
-        nodes, by_row, n = rows, sparse.eye_array(len(shares), format="csr"), len(shares)
+        nodes, n = rows, len(shares)
+        by_row: Any = sparse.eye_array(n, format="csr")
         if isinstance(rows, RegressionCurves) and n > 4 * _ORDER:
             floors = np.floor(rows.eta)
             width = np.ptp(floors) + 1
@@ -117,8 +118,8 @@ class AveragedCurves(Curves):
             average[part] += mixture.shares[family] @ values
             least[part] = np.minimum(least[part], values.min(axis=0))
             most[part] = np.maximum(most[part], values.max(axis=0))
-        average = np.clip(average, least, most).reshape(at.shape)
-        return np.broadcast_to(average, np.broadcast_shapes(groups.shape, at.shape))
+        clipped = np.clip(average, least, most).reshape(at.shape)
+        return np.broadcast_to(clipped, np.broadcast_shapes(groups.shape, at.shape))
 
     def survival(self, groups: Ints, at: Floats) -> Floats:
         return self._average(groups, at, True)

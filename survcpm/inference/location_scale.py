@@ -58,7 +58,7 @@ class LocationScale:
 
     def covariance(self, gradients: Floats) -> Floats:
         """Of the values with these gradients; NaN for those that have none."""
-        known = np.isfinite(gradients).all(axis=1)
+        known = np.asarray(np.isfinite(gradients).all(axis=1))
         gradients = np.where(known[:, None], gradients, 0.0)
         covariance = gradients @ self._theta_covariance() @ gradients.T
         return np.where(np.outer(known, known), covariance, np.nan)

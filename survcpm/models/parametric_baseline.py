@@ -70,17 +70,16 @@ def parametric_problem(sample: Sample, rows: Rows, link: Link, baseline: Any) ->
         )
     if logarithmic:
         _refuse_non_positive(sample, baseline)
+    if baseline != "exponential":
+        _refuse_common_value(sample, rows)
     # A few of the values are enough to set a convenient origin and unit.
     values = rows.timeline.values
     values = values[np.isfinite(values) & (values > (0 if logarithmic else -np.inf))]
     values = values[:: 1 + len(values) // 2000]
     values = np.log(values) if logarithmic else values
     reach = float(np.ptp(values)) if len(values) else 0.0
-    if reach == 0 and (baseline != "exponential" or not len(values)):
-        raise DataError(
-            f"{outcome.text} has fewer than two distinct values or bounds, which cannot set the "
-            "scale of a parametric baseline. Use baseline='free'."
-        )
+    if not len(values):
+        raise DataError(f"{outcome.text} has no finite, positive value or bound to fit.")
     centre = float(values.mean())
     scale = reach * float(np.std((values - centre) / reach)) if reach else 1.0
     knots: Any = ()
@@ -110,6 +109,25 @@ def _refuse_non_positive(sample: Sample, baseline: Any) -> None:
             f"{outcome.name!r} is 0 or less in {name_rows(sample.labels, impossible)}, but the "
             f"{baseline} baseline takes its logarithm. Use baseline='free' or 'linear', correct "
             "these rows, or give them as Interval(low, high) from 0 to the unit of measurement."
+        )
+
+
+def _refuse_common_value(sample: Sample, rows: Rows) -> None:
+    """If one value fits every row of a stratum, the scale is best at 0, which is no maximum."""
+    timeline = rows.timeline
+    firsts, never = timeline.row_starts[:-1], len(timeline.values)
+    if timeline.high is None:
+        highs = np.where(timeline.exact, timeline.low, never)
+    else:
+        highs = np.where(np.isposinf(timeline.values[timeline.high]), never, timeline.high)
+    least_high = np.minimum.reduceat(highs, firsts)
+    greatest_low = timeline.low[timeline.row_starts[1:] - 1]
+    if (common := np.flatnonzero((greatest_low <= least_high) & (least_high < never))).size:
+        where = "" if sample.strata is None else f" in stratum {sample.strata.labels[common[0]]!r}"
+        raise DataError(
+            f"The one value {timeline.values[least_high[common[0]]]:g} agrees with every row of "
+            f"{sample.outcome.text}{where}, so nothing sets the scale of a parametric baseline. "
+            "Use baseline='free'."
         )
 
 

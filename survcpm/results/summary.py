@@ -79,8 +79,7 @@ def _effects_table(fitted: Fitted, alpha: float) -> Table:
     rows = []
     for label, (estimate, lower, upper, p) in zip(frame.index, frame.to_numpy(), strict=True):
         # A ratio for one unit of a finely measured covariate needs more digits to differ from 1.
-        width = upper / lower - 1 if measure.is_ratio and 0 < lower < upper < np.inf else 1.0
-        digits = int(np.clip(1 - np.floor(np.log10(width)) + 1, 3, 4))
+        digits = 4 if measure.is_ratio and upper < 1.1 * lower else 3
         limits = "NE" if np.isnan(lower) else f"{number(lower, digits)} to {number(upper, digits)}"
         coefficient = [number(value) for value in raw[label]] if label in raw else ["", ""]
         comparison = frame.attrs["comparisons"][label]

@@ -160,5 +160,7 @@ def test_what_a_baseline_cannot_give_is_refused_with_the_way_out():
         sc.aft(FORMULA, VETERAN, baseline="weibull")
     with pytest.raises(sc.DataError, match="smaller df"):
         sc.cpm("y ~ x1", sc.datasets.wine(), baseline=sc.Spline(8))
+    with pytest.raises(sc.DataError, match="one value 4 agrees"):
+        sc.aft("Interval(a, b) ~ 1", {"a": [1, 2, 3], "b": [4, 5, 6]}, baseline="log")
     with pytest.raises(sc.ConvergenceError):
         sc.cpm("y ~ x", {"y": [1, 2, 3], "x": [2, 4, 6]}, link="probit", baseline="linear")
