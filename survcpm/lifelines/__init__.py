@@ -1,0 +1,1 @@
+"""Run a lifelines script by changing its import to ``survcpm.lifelines``."""
