@@ -36,7 +36,7 @@ class Influence(NamedTuple):
 
 
 class Jackknife:
-    """The errors of a curve whose change at position j is the sum of c[j] * (change in A[j]).
+    """The errors of a curve that a row moves, at position j, by the sum of c[j] * (change in A[j]).
 
     `terms` holds each c with the influence on the steps of its running sum A. Rows count with
     their weights, as copies would, or with the `squared` weights, as in a sandwich.
@@ -114,8 +114,8 @@ class Jackknife:
         variance, neighbours = np.zeros((2, len(surviving)))
         for a, b in pairs:
             (c, first), (d, second) = self.terms[a], self.terms[b]
-            steps = np.bincount(low, masses * first.on_event * second.on_event, len(surviving))
-            steps = steps + surviving * first.on_survivor * second.on_survivor
+            steps = surviving * first.on_survivor * second.on_survivor
+            steps += np.bincount(low, masses * first.on_event * second.on_event, len(steps))
             both = table.running_sum(steps + lagged[a, b] + lagged[b, a])
             variance += c * d * both
             neighbours[1:] += c[:-1] * d[1:] * (both[:-1] + lagged[a, b][1:])

@@ -40,6 +40,8 @@ class GroupComparison:
         covariance = self.covariance[self.free][:, self.free]
         if (covariance.diagonal() <= 0).any():
             return np.nan
+        if self.df == 1:
+            return float(differences[0] ** 2 / covariance[0, 0])
         errors = np.sqrt(covariance.diagonal())
         sizes, axes = np.linalg.eigh(covariance / errors / errors[:, None])
         if sizes[0] < 1e-12:
@@ -102,10 +104,14 @@ def refuse_many_groups(n_groups: int, most: int) -> None:
 
 
 def free_groups(shared: Floats) -> Ints:
-    """All but one of each set of groups that `shared` links: a set's differences add up to 0."""
+    """All but one of each set of groups that `shared` links: a set's differences add up to 0.
+
+    Leaving out the best informed group keeps the others' covariance far from singular.
+    """
+    if shared[0, 1:].all():  # The usual case: one set.
+        return np.flatnonzero(np.arange(len(shared)) != shared.sum(axis=1).argmax())
     unseen, free = np.ones(len(shared), dtype=bool), []
-    # Leaving out the best informed group keeps the others' covariance far from singular.
-    for first in np.argsort(-shared.sum(axis=1), kind="stable").tolist():
+    for first in np.argsort(-shared.sum(axis=1)).tolist():
         waiting = [first] if unseen[first] else []
         unseen[first] = False
         while waiting:

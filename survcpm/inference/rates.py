@@ -10,7 +10,7 @@ from survcpm.inference.wald import critical_value, wald_p
 def poisson_limits(events: Floats, alpha: float) -> tuple[Floats, Floats]:
     """Exact limits for the mean of each count (Garwood, 1936)."""
     lower = np.where(events > 0, special.gammaincinv(events, alpha / 2), 0.0)
-    return lower, special.gammainccinv(events + 1, alpha / 2)
+    return lower, np.asarray(special.gammainccinv(events + 1, alpha / 2))
 
 
 def count_ratio_limits(events: Floats, base: float, alpha: float) -> tuple[Floats, Floats]:

@@ -83,7 +83,7 @@ def _totals(sample: Sample, groups: Groups) -> tuple[Floats, Floats, Floats]:
     weights = 1.0 if sample.weights is None else sample.weights
     followed = outcome.low if outcome.entry is None else outcome.low - outcome.entry
     happened, followed = weights * outcome.exact, weights * followed
-    events, time = np.bincount(codes, happened), np.bincount(codes, followed)
+    events, time = (np.bincount(codes, values).astype(float) for values in (happened, followed))
     if not time.all():
         empty = [groups.labels[group] for group in np.flatnonzero(time == 0)]
         raise DataError(

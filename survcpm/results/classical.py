@@ -99,7 +99,8 @@ def _test_row(name: str, statistic: float, df: object, p: float) -> list[str]:
 
 def _model_tests(fit: Fit) -> list[list[str]]:
     rows = []
-    for test in ("score", None):  # The default is the likelihood ratio, where that is valid.
+    # With sandwich errors a likelihood ratio is not χ².
+    for test in ("score",) if fit._fitted.estimate.robust else ("score", "lr"):
         frame = fit.anova(test)
         statistic, df, p = frame.iloc[-1]
         rows.append(_test_row(f"Model's {frame.columns.name} (χ²)", statistic, df, p))

@@ -36,7 +36,7 @@ class Incidence(Distributions):
 
     pseudomedian = mean
 
-    def table(self, *, alpha: float = 0.05, intervals: bool = True) -> pd.DataFrame:  # type: ignore[override]
+    def table(self, *, alpha: float = 0.05, intervals: bool = True) -> pd.DataFrame:
         """The incidence and its limits at each time seen, with the counts there."""
         frame, counts = super().table(alpha=alpha, intervals=intervals), self._curves.counted
         seen = (counts.events > 0) | (counts.censored > 0)
