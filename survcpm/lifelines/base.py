@@ -25,9 +25,9 @@ class BaseFitter:
 
     def __repr__(self) -> str:
         name = f"lifelines.{type(self).__name__}"
-        named = f'{name}:"{self._label}",' if self._label else f"{name}:"
         if not hasattr(self, "event_observed"):
-            return f"<{named.rstrip(',:')}>"
+            return f"<{name}>"
+        named = f'{name}:"{self._label}",' if self._label else f"{name}:"
         weights = np.asarray(self.weights)
         censored = weights[np.asarray(self.event_observed) == 0].sum()
         return (

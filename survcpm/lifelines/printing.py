@@ -157,14 +157,12 @@ class Printout:
         """Each row's labels, blank where an outer level repeats the row above."""
         index = self.table.index
         keys: list[Any] = index.tolist() if index.nlevels > 1 else [(key,) for key in index]
-        return [
-            [
-                "" if row and level < len(key) - 1 and key[: level + 1] == keys[row - 1][: level + 1]
-                else str(part)
-                for level, part in enumerate(key)
-            ]
-            for row, key in enumerate(keys)
-        ]  # fmt: skip
+        labels = [[str(part) for part in key] for key in keys]
+        for row in range(1, len(keys)):
+            for depth in range(1, index.nlevels):
+                if keys[row][:depth] == keys[row - 1][:depth]:
+                    labels[row][depth - 1] = ""
+        return labels
 
     def _margin(self) -> list[str]:
         """The text left of the numbers, from the line of column names down."""
