@@ -76,7 +76,7 @@ class _Mixture:
 
 
 def _finite_part(curves: RegressionCurves | LimitCurves) -> RegressionCurves:
-    return curves if isinstance(curves, RegressionCurves) else curves._finite
+    return curves if isinstance(curves, RegressionCurves) else curves.finite
 
 
 class AveragedCurves(Curves):

@@ -1,7 +1,5 @@
 """Curves given survival past some time: S(y) / S(given)."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from survcpm.arrays import Floats, Ints
@@ -27,10 +25,7 @@ class ConditionalCurves(Curves):
         return self.whole.families()
 
     def axis(self, group: int) -> Axis:
-        axis = self.whole.axis(group)
-        later = slice(int(axis.passed(self._at_given)[0, 0]), None)
-        lows = None if axis.lows is None else axis.lows[later]
-        return replace(axis, steps=axis.steps[later], lows=lows, start=max(axis.start, self.given))
+        return self.whole.axis(group).after(self.given)
 
     def counts(self, group: int) -> tuple[RiskTable, int] | None:
         return self.whole.counts(group)

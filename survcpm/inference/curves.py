@@ -2,16 +2,23 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from functools import cached_property, partial
 
 import numpy as np
 
 from survcpm.arrays import Bools, Floats, Ints
+from survcpm.inference.rough_band import rough_band
 from survcpm.inference.variance import BATCH
 from survcpm.inference.wald import critical_value, root
 from survcpm.likelihoods.axis import Axis
 from survcpm.likelihoods.bisection import first_true
 from survcpm.likelihoods.links import LINKS, Link
 from survcpm.likelihoods.risk_table import RiskTable
+
+_ROUGH = (
+    "With few or no exact values the curve's error is not normal. It and its quantiles have "
+    "limits made for that; standard errors, and limits for means and differences, are NaN."
+)
 
 
 class Curves(ABC):
@@ -28,8 +35,11 @@ class Curves(ABC):
     link: Link = LINKS["loglog"]
     # Whether each group's curve was estimated from its own rows alone.
     by_group = False
-    # Why the delta method is not valid for these curves, if it is not.
-    no_delta_method: str | None = None
+
+    @cached_property
+    def no_delta_method(self) -> str | None:
+        """Why the delta method is not valid for these curves, if it is not."""
+        return _ROUGH if any(self.axis(family[0]).rough for family in self.families()) else None
 
     @abstractmethod
     def axis(self, group: int) -> Axis: ...
@@ -82,9 +92,17 @@ class Curves(ABC):
         return result.reshape(shape)
 
     def band(self, groups: Ints, at: Floats, alpha: float) -> tuple[Floats, Floats, Floats]:
-        """The standard error and the pointwise limits of S."""
+        """The standard error and the pointwise limits of S, by the delta method."""
         se = root(self.covariance(groups, at, groups, at))
         return self.limits(self.survival(groups, at), self.cdf(groups, at), se, alpha)
+
+    def valid_band(self, groups: Ints, at: Floats, alpha: float) -> tuple[Floats, Floats, Floats]:
+        """The same where that method is valid, and otherwise limits that are."""
+        axis = self.axis(groups[0, 0])
+        if not axis.rough:
+            return self.band(groups, at, alpha)
+        lower, upper = rough_band(axis, partial(self.band, groups), at, alpha)
+        return np.full(lower.shape, np.nan), lower, upper
 
     def limits(
         self, survival: Floats, cdf: Floats, se: Floats, alpha: float
@@ -98,9 +116,17 @@ class Curves(ABC):
 
     def band_crossing(self, groups: Ints, level: Floats, alpha: float, upper: bool) -> Floats:
         """The same for the band's lower or upper limit."""
-        return self._first(
-            groups, level, lambda at: self.band(groups, at, alpha)[1 + upper] <= level
-        )
+
+        def reached(at: Floats) -> Bools:
+            return self.valid_band(groups, at, alpha)[1 + upper] <= level
+
+        found, axis = self._first(groups, level, reached), self.axis(groups[0, 0])
+        if upper or not axis.rough or axis.lows is None:
+            return found
+        # The lower limit falls where a cell begins; in the first cell, at the origin.
+        lows = np.append(axis.lows, axis.end if axis.end < np.inf else np.nan)
+        lows[0] = max(axis.start, 0.0 if lows[0] >= 0 else -np.inf)
+        return lows[np.searchsorted(axis.steps, found)]
 
     def _first(self, groups: Ints, level: Floats, reached: Callable[[Floats], Bools]) -> Floats:
         """Bisect for the first value at which something that stays true has become true."""

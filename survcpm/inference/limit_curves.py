@@ -16,7 +16,7 @@ from survcpm.inference.curves import Curves
 from survcpm.inference.regression_curves import RegressionCurves, split_by
 from survcpm.inference.variance import Covariance
 from survcpm.inputs.timeline import same_value
-from survcpm.likelihoods.axis import Axis
+from survcpm.likelihoods.axis import Axis, union
 from survcpm.likelihoods.protocol import Baseline
 from survcpm.likelihoods.risk_table import RiskTable
 
@@ -39,6 +39,7 @@ class LimitCurves(Curves):
         start = likelihood.start()
         # Of this baseline, only the axes and the counts are used.
         self._whole = likelihood.baseline(start, likelihood.evaluate(start))
+        self._falls_to_zero = likelihood.n_baseline > 0  # A partial likelihood's curve does not.
         self.n_groups, self.link, self._strata = len(eta), baseline.link, strata
         self._dead_from = np.full(len(eta), -np.inf)
         self._unknown_from = np.full(len(eta), np.inf)
@@ -47,7 +48,7 @@ class LimitCurves(Curves):
             direction = edge + 1e-3 * separation.direction
             self._narrow(solution, rows.combination(direction), x @ direction)
         self._tied = _tied_strata(solution, x @ separation.direction, strata)
-        self._finite = RegressionCurves(
+        self.finite = RegressionCurves(
             baseline, covariance, x[:, separation.kept], eta, np.maximum(self._tied, 0)
         )
 
@@ -74,14 +75,14 @@ class LimitCurves(Curves):
                 passed = axis.passed(np.where(exact, axis.just_before(lows[rows]), lows[rows]))
                 passed = np.maximum.accumulate(np.append(0, passed))[outscored]
                 unknown = np.append(axis.steps, np.inf)[passed]
-                if axis.end == np.inf:
+                if axis.end == np.inf and self._falls_to_zero:
                     dead = np.minimum(dead, axis.steps[-1])
             self._dead_from[groups] = np.maximum(self._dead_from[groups], dead)
             self._unknown_from[groups] = np.minimum(self._unknown_from[groups], unknown)
 
     @property
     def n_parameters(self) -> int:
-        return self._finite.n_parameters
+        return self.finite.n_parameters
 
     def families(self) -> list[Ints]:
         return split_by(np.where(self._tied < 0, -1 - self._strata, self._tied))
@@ -91,8 +92,8 @@ class LimitCurves(Curves):
         if self._tied[group] < 0 or axis.smooth or axis.lows is None:
             return axis
         # With intervals, the limit may put mass in cells that the start left empty.
-        steps = np.union1d(axis.steps, self._finite.axis(group).steps)
-        return replace(axis, steps=steps, lows=steps)
+        both = union([axis, self.finite.axis(group)])
+        return replace(both, end=axis.end, gaps=axis.gaps, last=axis.last)
 
     def counts(self, group: int) -> tuple[RiskTable, int] | None:
         return None if self._whole.table is None else (self._whole.table, self._strata[group])
@@ -103,12 +104,12 @@ class LimitCurves(Curves):
         """Put the limit's own values in place of the finite part's."""
         values = np.where(self._tied[groups] < 0, alive, finite)
         # A stratum's curve that has fallen to 0 stays there.
-        ended = (self._tied[groups] >= 0) & (self._finite.survival(groups, at) == 0)
+        ended = (self._tied[groups] >= 0) & (self.finite.survival(groups, at) == 0)
         values = np.where(_reached(at, self._unknown_from[groups]) & ~ended, np.nan, values)
         return np.where(_reached(at, self._dead_from[groups]), dead, values)
 
     def link_scale(self, groups: Ints, at: Floats) -> Floats:
-        return self._settle(groups, at, self._finite.link_scale(groups, at), np.inf, -np.inf)
+        return self._settle(groups, at, self.finite.link_scale(groups, at), np.inf, -np.inf)
 
     def survival(self, groups: Ints, at: Floats) -> Floats:
         return self.link.cdf(self.link_scale(groups, at))
@@ -121,13 +122,13 @@ class LimitCurves(Curves):
 
     def covariance(self, groups: Ints, at: Floats, others: Ints, other_at: Floats) -> Floats:
         varies = self._varies(groups, at) * self._varies(others, other_at)
-        return varies * self._finite.covariance(groups, at, others, other_at)
+        return varies * self.finite.covariance(groups, at, others, other_at)
 
     def gradient(self, groups: Ints, at: Floats, weights: Floats) -> Floats:
-        return self._finite.gradient(groups, at, weights * self._varies(groups, at))
+        return self.finite.gradient(groups, at, weights * self._varies(groups, at))
 
     def gradient_covariance(self, first: Floats, second: Floats) -> Floats:
-        return self._finite.gradient_covariance(first, second)
+        return self.finite.gradient_covariance(first, second)
 
     def band(self, groups: Ints, at: Floats, alpha: float) -> tuple[Floats, Floats, Floats]:
         # A 0 or 1 that rests on an infinite estimate is no certainty: it gets no Wald limits.

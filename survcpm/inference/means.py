@@ -30,6 +30,7 @@ class RestrictedMean(GradientReadout):
     def _rule(self, curves: Curves, groups: Ints, tau: float) -> tuple[Floats, Floats, Floats]:
         """(base, nodes, weights), where the area is base + the sum of weights * S(nodes)."""
         axis = curves.axis(groups[0, 0])
+        refuse_hidden(axis, tau)
         if axis.is_past_end(np.array(tau)) and not (self.extend and tau < np.inf):
             raise DataError(beyond_end(axis, tau))
         if axis.smooth:
@@ -59,7 +60,8 @@ class RestrictedMean(GradientReadout):
         least, most = max(axis.start, self.origin), self.at
         if not axis.smooth and len(axis.steps):
             least = least if self.origin > -np.inf else axis.steps[0]
-            most = np.minimum(most, axis.steps[-1] if axis.end == np.inf else np.inf)
+            ended = curves.survival(groups, axis.steps[None, -1:]) == 0
+            most = np.minimum(most, np.where(ended, axis.steps[-1], np.inf))
         return Interval(
             estimate,
             se,
@@ -68,7 +70,29 @@ class RestrictedMean(GradientReadout):
         )
 
 
+def refuse_hidden(axis: Axis, tau: float = np.inf) -> None:
+    """Refuse an average of values under `tau` when some are known only by a limit."""
+    if axis.lows is None:
+        return
+    highs = axis.steps if axis.highs is None else axis.highs
+    if axis.highs is None:
+        hidden = np.isneginf(axis.lows) & (tau == np.inf)
+    else:
+        hidden = axis.lows < np.minimum(highs, tau)
+    if hidden.any():
+        raise DataError(
+            f"Some of the distribution lies under the limit {highs[hidden][0]:g}, and the data do "
+            "not say where, so they do not determine this. Use median(), quantile() or "
+            "exceedance(), or fit a parametric baseline."
+        )
+
+
 def beyond_end(axis: Axis, tau: float = np.inf) -> str:
+    if axis.gaps is not None:
+        return (
+            f"The risk set empties at {axis.end:g}, so the data do not determine the curve past "
+            f"it. Use rmst(tau) with tau under {axis.end:g}, or given={axis.gaps[-1, 1]:.10g}."
+        )
     if tau < np.inf:
         return (
             f"tau={tau:g} is past {axis.end:g}, the last time in a group whose last time is "

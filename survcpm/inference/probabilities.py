@@ -14,7 +14,10 @@ from survcpm.likelihoods.links import LINKS
 
 
 class PointReadout(Readout):
-    """A function of S at a few values. Past the axis's end it is NaN, unless `extend`."""
+    """A function of S at a few values.
+
+    It is NaN under a detection limit, and past the axis's end unless `extend`.
+    """
 
     widest_difference = 1.0
 
@@ -31,9 +34,14 @@ class PointReadout(Readout):
 
     def estimate(self, curves: Curves, groups: Ints) -> Floats:
         values, axis = self.value(curves, groups), curves.axis(groups[0, 0])
+        if axis.highs is not None:
+            values = np.where(axis.is_hidden(self._row), np.nan, values)
         if self.extend or self.at.max() <= axis.end:
             return values
         return np.where(axis.is_past_end(self._row), np.nan, values)
+
+    def passes_end(self, curves: Curves, groups: Ints) -> bool:
+        return bool(curves.axis(groups[0, 0]).is_past_end(self.at).any())
 
     def covariance(self, curves: Curves, groups: Ints, others: Ints) -> Floats:
         first, second = self.points(curves, groups), self.points(curves, others)
@@ -54,12 +62,16 @@ class Survival(PointReadout):
         return [(self._where(curves, groups), 1.0)]
 
     def interval(self, curves: Curves, groups: Ints, estimate: Floats, alpha: float) -> Interval:
-        return Interval(estimate, *curves.band(groups, self._where(curves, groups), alpha))
+        return Interval(estimate, *curves.valid_band(groups, self._where(curves, groups), alpha))
 
 
 class Exceedance(Survival):
     def _where(self, curves: Curves, groups: Ints) -> Floats:
-        return curves.axis(groups[0, 0]).just_before(self._row)
+        axis = curves.axis(groups[0, 0])
+        before = axis.just_before(self._row)
+        # Between steps the value itself serves, and says whether it lies inside a cell.
+        between = axis.rough and axis.passed(before) == axis.passed(self._row)
+        return np.where(between, self._row, before) if axis.rough else before
 
 
 class Cdf(PointReadout):
@@ -70,7 +82,7 @@ class Cdf(PointReadout):
         return [(self._row, -1.0)]
 
     def interval(self, curves: Curves, groups: Ints, estimate: Floats, alpha: float) -> Interval:
-        se, lower, upper = curves.band(groups, self._row, alpha)
+        se, lower, upper = curves.valid_band(groups, self._row, alpha)
         return Interval(
             estimate, se, np.minimum(1 - upper, estimate), np.maximum(1 - lower, estimate)
         )
@@ -113,7 +125,7 @@ class CumulativeHazard(PointReadout):
         return [(self._row, -1.0 / curves.survival(groups, self._row))]
 
     def interval(self, curves: Curves, groups: Ints, estimate: Floats, alpha: float) -> Interval:
-        se, lower, upper = curves.band(groups, self._row, alpha)
+        se, lower, upper = curves.valid_band(groups, self._row, alpha)
         limits = np.minimum(0.0 - np.log(upper), estimate), np.maximum(-np.log(lower), estimate)
         return Interval(estimate, se * np.exp(estimate), *limits)
 
@@ -137,12 +149,24 @@ class Hazard(GradientReadout):
 
     def interval(self, curves: Curves, groups: Ints, estimate: Floats, alpha: float) -> Interval:
         se = self.standard_error(curves, groups)
+        if curves.axis(groups[0, 0]).start >= 0:
+            se = np.where((self.at == 0) & (estimate == 0), np.nan, se)
         factor = np.where(se == 0, 1.0, np.exp(critical_value(alpha) * se / estimate))
         return Interval(estimate, se, estimate / factor, estimate * factor)
 
 
 def hazard(curves: Curves, groups: Ints, at: Floats) -> Floats:
     """The slope of -log S, by a central difference that is good to about nine digits."""
+    rate = _slope(curves, groups, at)
+    if curves.axis(groups[0, 0]).start != 0 or not (at == 0).any():
+        return rate
+    # Near 0 the hazard is a power of time, so its limit is 0 or infinite unless it is level.
+    farther = _slope(curves, groups, np.where(at == 0, 1e-50, at))
+    level = np.abs(rate - farther) <= 1e-6 * farther
+    return np.where((at != 0) | level, rate, np.where(rate > farther, np.inf, 0.0))
+
+
+def _slope(curves: Curves, groups: Ints, at: Floats) -> Floats:
     left, right = _either_side(curves.axis(groups[0, 0]), at)
     return (curves.log_survival(groups, left) - curves.log_survival(groups, right)) / (right - left)
 
@@ -157,6 +181,6 @@ def _either_side(axis: Axis, at: Floats) -> tuple[Floats, Floats]:
     if axis.start < 0:
         step = 1e-5 * (most - least)
     else:
-        at = np.where(at == 0, 1e-100, at)  # This gives the limit from above, as nearly as it can.
+        at = np.where(at == 0, 1e-100, at)
         step = 1e-5 * np.abs(at) * (1 - least / most)
     return np.where(at >= axis.start, np.maximum(at - step, axis.start), at - step), at + step

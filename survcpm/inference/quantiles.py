@@ -10,7 +10,7 @@ from scipy import special
 from survcpm.arrays import Floats, Ints
 from survcpm.errors import DataError
 from survcpm.inference.curves import Curves
-from survcpm.inference.means import beyond_end
+from survcpm.inference.means import beyond_end, refuse_hidden
 from survcpm.inference.probabilities import hazard
 from survcpm.inference.reading import Interval, Readout
 from survcpm.inference.wald import critical_value, root, wald_p
@@ -71,12 +71,15 @@ class InvertedReadout(Readout):
 
 
 class Quantile(InvertedReadout):
-    """With `midpoint`, a step function that is flat at the level gives the middle of the flat."""
+    """With `midpoint`, a step function that is flat at the level gives the middle of the flat.
 
-    def __init__(self, at: Floats, midpoint: bool = True) -> None:
+    A quantile under a detection limit is NaN; with `cells`, it is the step of that limit's cell.
+    """
+
+    def __init__(self, at: Floats, midpoint: bool = True, cells: bool = False) -> None:
         if not ((at >= 0) & (at <= 1)).all():
             raise ValueError("A quantile's q must lie between 0 and 1: 0.5 is the median.")
-        self.at, self.midpoint = at, midpoint
+        self.at, self.midpoint, self.cells = at, midpoint, cells
         self._level = np.minimum(1.0 - at[None, :], 1 - 1e-15)
 
     def _invert(self, axis: Axis, crossing: Callable[[Floats], Floats]) -> Floats:
@@ -84,15 +87,22 @@ class Quantile(InvertedReadout):
             return crossing(self._level)
         slack = _FLAT * np.minimum(self._level, 1 - self._level)
         first = crossing(self._level + slack)
-        if not self.midpoint:
-            return first
-        past = crossing(self._level - slack)
-        # As in R, a flat that lasts to the end of follow-up ends there.
-        past = np.where(np.isnan(past), axis.end if axis.end < np.inf else first, past)
-        return np.where(past == first, first, (first + past) / 2)
+        first = np.where(first > axis.end, np.nan, first)
+        hidden = axis.is_cell(first)
+        if self.midpoint:
+            past = crossing(self._level - slack)
+            level = (past == first) | hidden | axis.is_cell(past)
+            # As in R, a flat that lasts to the end of follow-up ends there.
+            past = np.where(past <= axis.end, past, axis.end if axis.end < np.inf else first)
+            first = np.where(level, first, (first + past) / 2)
+        return first if self.cells else np.where(hidden, np.nan, first)
 
     def estimate(self, curves: Curves, groups: Ints) -> Floats:
         return self._invert(curves.axis(groups[0, 0]), lambda level: curves.crossing(groups, level))
+
+    @np.errstate(all="ignore")
+    def passes_end(self, curves: Curves, groups: Ints) -> bool:
+        return bool(np.isnan(self.estimate(curves, groups)).any())
 
     def interval(self, curves: Curves, groups: Ints, estimate: Floats, alpha: float) -> Interval:
         """A step function has no density, so its quantile has limits but no standard error."""
@@ -131,6 +141,7 @@ class Pseudomedian(InvertedReadout):
         axis = curves.axis(groups[0, 0])
         if axis.smooth:
             return curves.crossing(groups, 1 - self._SHARES), self._MASSES
+        refuse_hidden(axis)
         if axis.end < np.inf:
             raise DataError(beyond_end(axis))
         values = axis.steps[None, :]
@@ -182,5 +193,7 @@ class Pseudomedian(InvertedReadout):
     def interval(self, curves: Curves, groups: Ints, estimate: Floats, alpha: float) -> Interval:
         z = critical_value(alpha)
         margin = z * self.standard_error(curves, groups)
+        if curves.no_delta_method:
+            return Interval(estimate, margin, margin, margin)
         lower, upper = (self._quantile(curves, groups, 0.5 + side * margin) for side in (-1, 1))
         return Interval(estimate, (upper - lower) / (2 * z), lower, upper)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from survcpm.arrays import Floats, Ints
-from survcpm.errors import DataError
+from survcpm.errors import DataError, warn
 from survcpm.inference.curves import Curves, batches
 from survcpm.inference.wald import critical_value, root, wald_p
 from survcpm.likelihoods.axis import Axis
@@ -29,6 +29,10 @@ class Readout(ABC):
     widest_difference: float = np.inf
     # Whether limits mean nothing where the estimate is NaN.
     needs_estimate = True
+
+    def passes_end(self, curves: Curves, groups: Ints) -> bool:
+        """Whether some estimate is NaN because it needs the curve past its axis's end."""
+        return False
 
     def cost(self, curves: Curves, axis: Axis) -> int:
         """About the number of working entries for one group."""
@@ -134,6 +138,21 @@ def read_against(
                 result[:, family[part]] = np.broadcast_arrays(*interval, p)
         result[1:, ~np.isfinite(result[0])] = np.nan
     return np.delete(result, reference, axis=1)
+
+
+def warn_of_gaps(curves: Curves, readout: Readout) -> None:
+    """Say so when a gap in the risk set is why some estimates are NaN."""
+    for family in curves.families():
+        gaps = curves.axis(family[0]).gaps
+        if gaps is not None and readout.passes_end(curves, family[:, None]):
+            warn(
+                f"The risk set empties at {gaps[0, 0]:.8g} (the next entry is at "
+                f"{gaps[0, 1]:.10g}). The data do not determine the curve past such a gap, so it "
+                "is NaN there. To condition on surviving beyond every gap, pass "
+                f"given={gaps[-1, 1]:.10g}.",
+                UserWarning,
+            )
+            return
 
 
 def _check_size(curves: Curves, readout: Readout) -> None:

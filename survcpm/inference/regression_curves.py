@@ -103,7 +103,7 @@ def _with_slopes(covariance: Covariance, places: Ints, slopes: Floats, x: Floats
     """Cov(α, x·β), for α with these derivatives."""
     if len(places) > 1 or x.shape[1] > 1:
         return np.einsum("...r,...rp,...p", slopes, covariance.with_slopes(places), x)
-    products = np.tensordot(x[:, 0], covariance.with_slopes(places[0]), axes=(1, 2))
+    products = covariance.with_combinations(places[0], x[:, 0])
     return (products * slopes).sum(axis=-1)
 
 

@@ -1,5 +1,6 @@
 """Where on the outcome's axis a fitted distribution can have mass."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -72,6 +73,12 @@ class Axis:
         low = np.append(self.lows, np.inf)[self.passed(at)]
         return (at > low) & ~same_value(at, low)
 
+    def is_cell(self, steps: Floats) -> Bools:
+        """Whether each of these steps stands for such a cell, and not for a value."""
+        if self.highs is None or self.lows is None:
+            return np.zeros(np.shape(steps), dtype=bool)
+        return np.isin(steps, self.steps[self.lows < self.highs])
+
     def after(self, given: float) -> "Axis":
         """The axis of Y given Y > `given`."""
         later = slice(int(self.passed(np.array([given]))[0]), None)
@@ -79,6 +86,37 @@ class Axis:
         end, gaps = self.end, self.gaps
         if gaps is not None:
             gaps = gaps[count_passed(gaps[:, 1], np.array([given]))[0] :]
-            end, gaps = (float(gaps[0, 0]), gaps) if len(gaps) else (self.last, None)
+            end, gaps = (min(gaps[0, 0], self.last), gaps) if len(gaps) else (self.last, None)
+        if self.is_hidden(np.array([given]))[0]:
+            end = given
         steps, start = self.steps[later], max(self.start, given)
         return replace(self, steps=steps, lows=lows, highs=highs, start=start, end=end, gaps=gaps)
+
+
+def union(axes: Sequence[Axis]) -> Axis:
+    """An axis with the steps of all these. It is known only as far as all of them are."""
+    first = axes[0]
+    if len(axes) == 1 or first.smooth:
+        return first
+    steps, sources, places = np.unique(
+        np.concatenate([axis.steps for axis in axes]), return_index=True, return_inverse=True
+    )
+    lows = highs = None
+    if first.lows is not None:
+        lows = steps.copy()
+        np.minimum.at(lows, places, np.concatenate([axis.lows for axis in axes]))
+        lows = np.minimum.accumulate(lows[::-1])[::-1]
+    if first.highs is not None:
+        highs = np.concatenate([axis.highs for axis in axes])[sources]
+    listed = [axis.gaps for axis in axes if axis.gaps is not None]
+    gaps = np.sort(np.vstack(listed), axis=0) if listed else None
+    return Axis(
+        steps,
+        min(axis.end for axis in axes),
+        lows,
+        start=min(axis.start for axis in axes),
+        highs=highs,
+        gaps=gaps,
+        last=min(axis.end if axis.gaps is None else axis.last for axis in axes),
+        rough=any(axis.rough for axis in axes),
+    )

@@ -59,7 +59,8 @@ class WorkingSet:
         """Compare the exact gains of emptying the first cell with mass, and of filling another."""
         likelihood = self._likelihood
         cells, link, weights = likelihood.cells, likelihood.link, likelihood.weights
-        assert cells.entry is not None and weights is not None
+        assert cells.entry is not None
+        assert weights is not None
         first, stop = cells.starts[stratum : stratum + 2]
         alpha = self._theta[first:stop]
         head = int(np.argmax(alpha < np.inf))

@@ -7,8 +7,8 @@ import numpy as np
 
 from survcpm.errors import FormulaError
 from survcpm.estimation.problem import solve
-from survcpm.inference.regression_curves import CellCurves
 from survcpm.inference.estimate import Estimate
+from survcpm.inference.regression_curves import CellCurves
 from survcpm.inputs.rows import Rows
 from survcpm.inputs.sample import grouped_sample
 from survcpm.inputs.timeline import make_timeline

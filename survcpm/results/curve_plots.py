@@ -41,7 +41,7 @@ def plot_distributions(
     if kind == "cumulative_hazard":
         curves = curves.for_cumulative_hazard()
     counted = curves.by_group and description.kind == "survival" and curves.counts(0) is not None
-    lines, marks = [], []
+    lines, marks, boxes = [], [], []
     for group in range(len(groups)):
         axis, one = curves.axis(group), np.array([group])
         at = _grid(axis, times, xlim)
@@ -51,16 +51,26 @@ def plot_distributions(
             # Start from the curve's height just before its first value.
             first = _frame(curves, kind, one, np.array([-np.inf]), alpha, groups)
             lines.insert(-1, first.assign(at=at[0]))
+        if axis.lows is not None and len(groups) <= 12:
+            boxes.append(_cells(curves, kind, one, groups))
         if counted and censored and (found := curves.counts(group)):
             where = found[0].positions(found[1])
             at = _thin(found[0].timeline.values[where][found[0].censored[where] > 0], xlim)
             marks.append(_frame(curves, kind, one, at, None, groups))
     levels = description.levels
+
+    def count_at_risk(ticks: Floats) -> pd.DataFrame:
+        # A row is at risk only after its entry, so with entry times nobody is at 0 itself.
+        at = np.where(description.has_entry & (ticks == 0), 1e-300, ticks)
+        counts = distributions.at_risk(at)
+        return counts.assign(at=counts["at"].replace(1e-300, 0.0))
+
     return plot_curves(
         pd.concat(lines, ignore_index=True),
         ax=ax,
         censored=pd.concat(marks, ignore_index=True) if marks else None,
-        at_risk=distributions.at_risk if (counted if at_risk is None else at_risk) else None,
+        undetermined=pd.concat(boxes, ignore_index=True) if boxes else None,
+        at_risk=count_at_risk if (counted if at_risk is None else at_risk) else None,
         step=not curves.axis(0).smooth,
         xlabel=description.outcome_name,
         ylabel=_y_label(kind, times, description.outcome_name),
@@ -85,7 +95,25 @@ def _grid(axis: Axis, times: bool, xlim: tuple[float, float] | None) -> Floats:
         least, most = xlim or (min([*ends, axis.steps[0]]), axis.steps[-1])
         return np.linspace(least, most, 400)
     ends += [axis.end] if np.isfinite(axis.end) else []
+    if axis.rough and axis.lows is not None:
+        # The band widens just inside each cell.
+        lows = _thin(axis.lows[np.isfinite(axis.lows)], xlim)
+        ends += (lows + 1e-6 * np.ptp(np.append(axis.steps, lows))).tolist() if len(lows) else []
     return np.union1d(_thin(axis.steps, xlim), ends)
+
+
+def _cells(curves: Curves, kind: str, group: Ints, labels: pd.Index) -> pd.DataFrame:
+    """The boxes inside which the curve is not determined."""
+    axis = curves.axis(group[0])
+    assert axis.lows is not None
+    wide = (axis.lows < axis.steps) & (axis.steps <= axis.end)
+    lows, highs = axis.lows[wide], axis.steps[wide]
+    top, bottom = (
+        _frame(curves, kind, group, at, None, labels)["estimate"] for at in (lows, highs)
+    )
+    boxes = {"group": labels[group].repeat(len(lows)), "low": lows, "high": highs}
+    finite = np.isfinite(top) & np.isfinite(bottom)
+    return pd.DataFrame(boxes | {"top": top, "bottom": bottom})[finite]
 
 
 def _thin(values: Floats, xlim: tuple[float, float] | None) -> Floats:

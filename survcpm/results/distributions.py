@@ -14,11 +14,13 @@ from survcpm.inference.conditional import ConditionalCurves
 from survcpm.inference.curves import Curves
 from survcpm.inference.means import RestrictedMean
 from survcpm.inference.quantiles import Pseudomedian, Quantile
-from survcpm.inference.reading import Readout, read, read_against
+from survcpm.inference.reading import Readout, read, read_against, warn_of_gaps
+from survcpm.inference.regression_curves import CellCurves
 from survcpm.inference.wald import critical_value
 from survcpm.inputs.messages import name_values
+from survcpm.results.bounds import bounds_by_group
 from survcpm.results.description import Description, to_numbers
-from survcpm.results.life_table import life_table, overview
+from survcpm.results.life_table import cell_table, life_table, overview
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -108,11 +110,19 @@ class Distributions:
         return self._read_at(probabilities.Exceedance, y, options)
 
     def probability(self, y: Any = None, **options: Unpack[Options]) -> pd.DataFrame:
-        """P(Y = y); by default at every value that has mass in some group."""
-        if y is None:
-            steps = [self._curves.axis(family[0]).steps for family in self._curves.families()]
-            y = self._description.from_axis(np.unique(np.concatenate(steps)))
-        return self._read_at(probabilities.Probability, y, options)
+        """P(Y = y); by default at every value that has mass in some group.
+
+        For an assay, the default has a row for "<0.5" just under 0.5, named in `bound`.
+        """
+        if y is not None:
+            return self._read_at(probabilities.Probability, y, options)
+        curves = self._curves
+        steps = np.unique(np.concatenate([curves.axis(f[0]).steps for f in curves.families()]))
+        y = self._description.from_axis(steps)
+        frame = self._read_at(probabilities.Probability, y, options)
+        if self._shows_bounds(options):
+            frame["bound"] = bounds_by_group(curves, np.tile(steps, (curves.n_groups, 1)))
+        return frame
 
     def cumulative_hazard(self, t: Any, **options: Unpack[Options]) -> pd.DataFrame:
         """Nelson–Aalen's estimate for `kaplan_meier`; -log P(Y > t) for a fit."""
@@ -129,12 +139,19 @@ class Distributions:
 
         Where the curve is flat at exactly q, this is the middle of the flat (for levels that are
         not numbers, its start). The limits are where the pointwise band reaches q.
+
+        For an assay, a quantile or limit beyond a detection limit is NaN, and the added column
+        `bound` holds what is known of the quantile, such as "<0.5".
         """
         levelled = self._description.levels is not None
         readout = Quantile(np.sort(to_numbers(q, "q")), midpoint=not levelled)
         if options.get("versus") is not None:
             self._need_numbers("A difference of quantiles")
         frame = self._read(readout, readout.at, options)
+        if self._shows_bounds(options):
+            curves = self._given(self._curves, options)
+            steps = read(curves, Quantile(readout.at, cells=True), None)[0]
+            frame["bound"] = bounds_by_group(curves, steps)
         for column in ("estimate", "lower", "upper") if levelled else ():
             frame[column] = self._description.from_axis(frame[column].to_numpy())
         return frame
@@ -177,10 +194,14 @@ class Distributions:
         return self._frame(counts, self.groups, self._description.from_axis(at), 4)
 
     def table(self, *, alpha: float = 0.05, intervals: bool = True) -> pd.DataFrame:
-        """The life table: P(Y > at) and its limits at each value seen, with the counts there."""
-        return life_table(
-            self._curves, self.groups, self._description, alpha if intervals else None
-        )
+        """The life table: P(Y > at) and its limits at each value seen, with the counts there.
+
+        For `turnbull`: the cells from `low` to `high`, the `mass` of each, and P(Y > high).
+        """
+        level = alpha if intervals else None
+        if isinstance(self._curves, CellCurves):
+            return cell_table(self._curves, self.groups, level)
+        return life_table(self._curves, self.groups, self._description, level)
 
     def plot(
         self,
@@ -245,11 +266,9 @@ class Distributions:
             )
         critical_value(options.get("alpha", 0.05))
         alpha = options.get("alpha", 0.05) if options.get("intervals", True) else None
-        curves = curves or self._curves
-        if (given := options.get("given")) is not None:
-            if np.ndim(given):
-                raise DataError("given= takes one value of the outcome.")
-            curves = ConditionalCurves(curves, float(self._description.to_axis(given)[0]))
+        curves = self._given(curves or self._curves, options)
+        if self._description.has_entry and not options.get("extend"):
+            warn_of_gaps(curves, readout)
         versus, scale = options.get("versus"), options.get("scale", "difference")
         if scale not in ("difference", "ratio"):
             raise ValueError(f"scale={scale!r} is not 'difference' or 'ratio'.")
@@ -260,6 +279,16 @@ class Distributions:
         reference = self._find(versus)
         values = read_against(curves, readout, reference, scale == "ratio", alpha)
         return self._frame(values, self.groups.delete(reference), at, 5)
+
+    def _given(self, curves: Curves, options: Options) -> Curves:
+        if (given := options.get("given")) is None:
+            return curves
+        if np.ndim(given):
+            raise DataError("given= takes one value of the outcome.")
+        return ConditionalCurves(curves, float(self._description.to_axis(given)[0]))
+
+    def _shows_bounds(self, options: Options) -> bool:
+        return self._description.kind == "assay" and options.get("versus") is None
 
     def _find(self, label: Any) -> int:
         labels = self.groups

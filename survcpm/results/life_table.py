@@ -1,14 +1,17 @@
 """Curves in full, as a life table, and in brief, as a few lines of text."""
 
+import textwrap
+
 import numpy as np
 import pandas as pd
 
 from survcpm.arrays import Floats
 from survcpm.errors import DataError
 from survcpm.inference.curves import Curves
-from survcpm.inference.probabilities import Survival
+from survcpm.inference.probabilities import Cdf, Survival
 from survcpm.inference.quantiles import Quantile
 from survcpm.inference.reading import MAX_READOUT, read_groups
+from survcpm.results.bounds import bound_texts
 from survcpm.results.description import Description
 from survcpm.results.text import Table, describe_rows, number
 
@@ -30,16 +33,41 @@ def life_table(
         values = read_groups(curves, Survival(counts["at"]), family, alpha)
         part = {"group": family.repeat(size)}
         part |= {name: np.tile(column, len(family)) for name, column in counts.items()}
-        for place, name in enumerate(("estimate", "se", "lower", "upper")):
-            known = place < len(values)
-            part[name] = values[place].ravel() if known else np.full(values[0].size, np.nan)
-        parts.append(pd.DataFrame(part, copy=False))
+        parts.append(pd.DataFrame(part | _estimates(values), copy=False))
     table = parts[0] if len(parts) == 1 else pd.concat(parts, ignore_index=True)
     if not table["group"].is_monotonic_increasing:
         table = table.sort_values("group", kind="stable", ignore_index=True)
     table["group"] = groups.take(table["group"].to_numpy())
     table["at"] = description.from_axis(table["at"].to_numpy())
     return table
+
+
+def cell_table(curves: Curves, groups: pd.Index, alpha: float | None) -> pd.DataFrame:
+    """Each group's cells. What lies past the end of its axis makes a last one, open above."""
+    parts = []
+    for group in range(len(groups)):
+        axis, one = curves.axis(group), np.array([group])
+        known = axis.steps <= axis.end
+        steps = axis.steps[known]
+        lows, highs = (steps if ends is None else ends[known] for ends in (axis.lows, axis.highs))
+        if axis.end < np.inf:
+            steps, highs = np.append(steps, np.inf), np.append(highs, np.inf)
+            lows = np.append(lows, axis.end)
+        cdf = np.append(read_groups(curves, Cdf(steps[:-1]), one, None), 1.0)
+        cells = {"low": lows, "high": highs, "mass": np.diff(cdf, prepend=0.0)}
+        values = read_groups(curves, Survival(steps), one, alpha)
+        values[0, :, -1] = 0.0
+        parts.append({"group": one.repeat(len(steps))} | cells | _estimates(values))
+    table = pd.DataFrame({name: np.concatenate([p[name] for p in parts]) for name in parts[0]})
+    table["group"] = groups.take(table["group"].to_numpy())
+    return table
+
+
+def _estimates(values: Floats) -> dict[str, Floats]:
+    return {
+        name: values[place].ravel() if place < len(values) else np.full(values[0].size, np.nan)
+        for place, name in enumerate(("estimate", "se", "lower", "upper"))
+    }
 
 
 def _counts(curves: Curves, group: int) -> dict[str, Floats]:
@@ -59,13 +87,17 @@ def _counts(curves: Curves, group: int) -> dict[str, Floats]:
 
 def overview(title: str, curves: Curves, groups: pd.Index, description: Description) -> str:
     """The title, the rows used, and the first groups' medians."""
-    readout = Quantile(np.array([0.5]), midpoint=description.levels is None)
+    readout = Quantile(np.array([0.5]), midpoint=description.levels is None, cells=True)
     counted = curves.by_group and description.kind == "survival"
     rows = []
     for group, label in enumerate(groups[:_SHOWN_GROUPS]):
         estimate, _, lower, upper = read_groups(curves, readout, np.array([group]), 0.05).ravel()
-        shown = description.from_axis(np.array([estimate, lower, upper]))
-        median, low, high = ("NR" if pd.isna(value) else number(value, 5) for value in shown)
+        values = np.array([estimate, lower, upper])
+        texts = ["NR" if pd.isna(v) else number(v, 5) for v in description.from_axis(values)]
+        if description.kind == "assay":
+            bounds = bound_texts(curves.axis(group), values)
+            texts = [bound or text for bound, text in zip(bounds, texts, strict=True)]
+        median, low, high = texts
         counts = _counts(curves, group) if counted else {}
         sizes = []
         if "events" in counts:
@@ -83,4 +115,7 @@ def overview(title: str, curves: Curves, groups: pd.Index, description: Descript
         lines.append(f"... and {len(groups) - _SHOWN_GROUPS:,} more groups")
     if any("NR" in row[-1].split() or row[-2] == "NR" for row in rows):
         lines.append("NR: not reached")
-    return "\n".join(lines)
+    axes = (curves.axis(group) for group in range(min(len(groups), _SHOWN_GROUPS)))
+    if ends := [axis.end for axis in axes if axis.gaps is not None]:
+        lines.append(f"The risk set empties at {min(ends):.8g}: past a gap, a curve needs given=.")
+    return "\n".join(lines + textwrap.wrap(curves.no_delta_method or "", 90))
