@@ -6,14 +6,33 @@ A cut of -1 is an open bound. Rows may come in any order.
 from libc.math cimport INFINITY
 
 
+cdef extern from *:
+    """
+    #if defined(__GNUC__)
+    #define SURVCPM_PREFETCH(address) __builtin_prefetch(address)
+    #else
+    #define SURVCPM_PREFETCH(address)
+    #endif
+    """
+    void prefetch "SURVCPM_PREFETCH"(const void* address) noexcept nogil
+
+
 def add_at_cuts(const int[::1] upper, const int[::1] lower, const double[::1] at_upper,
                 const double[::1] at_lower, double[::1] sums_out):
-    """Add each row's two terms at its two cuts. Entry 0 takes the open bounds, so cut j is j + 1."""
+    """Add each row's two terms at its two cuts. Entry 0 takes open bounds, so cut j is j + 1."""
     cdef Py_ssize_t i
     with nogil:
         for i in range(upper.shape[0]):
             sums_out[upper[i] + 1] += at_upper[i]
             sums_out[lower[i] + 1] += at_lower[i]
+
+
+def fill_labels(const int[::1] cuts, const int[::1] labels, int[::1] labels_out):
+    """Look up each cut's label, counted as in `add_at_cuts`. NumPy would first widen the cuts."""
+    cdef Py_ssize_t i
+    with nogil:
+        for i in range(cuts.shape[0]):
+            labels_out[i] = labels[cuts[i] + 1]
 
 
 def add_links(const int[::1] first, const int[::1] second, const double[::1] strength,
@@ -47,7 +66,7 @@ def fill_linked_product(const double[::1] row_sums, const double[::1] neighbours
                         const int[:, ::1] ends, const double[::1] strength,
                         const double[:, ::1] columns, double[:, ::1] product_out):
     """T columns, where v' T v = sum of row_sums v^2 + sum over links of strength (difference)^2."""
-    cdef Py_ssize_t i, c, k = columns.shape[0], m = columns.shape[1]
+    cdef Py_ssize_t i, c, far, k = columns.shape[0], m = columns.shape[1]
     cdef const double* a
     cdef const double* b
     cdef double* at_a
@@ -62,6 +81,12 @@ def fill_linked_product(const double[::1] row_sums, const double[::1] neighbours
                 product_out[i, c] += pull
                 product_out[i - 1, c] -= pull
         for i in range(strength.shape[0]):
+            # A link's far end is seldom in the cache, so it is asked for ahead of its turn.
+            far = ends[min(i + 16, strength.shape[0] - 1), 1]
+            prefetch(&columns[far, 0])
+            prefetch(&columns[far, m - 1])
+            prefetch(&product_out[far, 0])
+            prefetch(&product_out[far, m - 1])
             a, b = &columns[ends[i, 0], 0], &columns[ends[i, 1], 0]
             at_a, at_b = &product_out[ends[i, 0], 0], &product_out[ends[i, 1], 0]
             for c in range(m):
@@ -118,8 +143,12 @@ def add_scaled(const double[:, ::1] columns, const double[::1] scales, double[:,
 
 def add_dots(const double[:, ::1] first, const double[:, ::1] second, double[::1] dots_out):
     """Add the product of each column of `first` with the same column of `second`."""
-    cdef Py_ssize_t i, c
+    cdef Py_ssize_t i, c, run, k = first.shape[0]
+    cdef double dot
     with nogil:
-        for i in range(first.shape[0]):
+        for run in range((k + 31) // 32):
             for c in range(first.shape[1]):
-                dots_out[c] += first[i, c] * second[i, c]
+                dot = 0.0
+                for i in range(32 * run, min(32 * run + 32, k)):
+                    dot += first[i, c] * second[i, c]
+                dots_out[c] += dot

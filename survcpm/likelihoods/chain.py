@@ -64,10 +64,11 @@ class Chain:
             raise NotPositiveDefinite
         return self._chain
 
-    def solve(self, target: Floats) -> Floats:
-        solution = np.array(target, order="C")
-        if solution.ndim == 1:
-            tridiagonal.solve_in_place(self._factor, solution)
+    def solve(self, target: Floats, out: Floats | None = None) -> Floats:
+        solution = np.empty(target.shape) if out is None else out
+        solution[...] = target
+        if solution.size == self.size:
+            tridiagonal.solve_in_place(self._factor, solution.reshape(-1))
         else:
             tridiagonal.solve_columns_in_place(self._factor, solution)
         return solution

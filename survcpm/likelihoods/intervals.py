@@ -25,10 +25,11 @@ from survcpm.likelihoods.risk_table import RiskTable
 from survcpm.likelihoods.rivals import ordered_pairs
 
 # The relative error of iterative solves: for a step, and for standard errors.
-_STEP_ERROR, _FINAL_ERROR = 1e-3, 1e-9
+_STEP_ERROR, _FINAL_ERROR = 1e-3, 1e-7
 # With entry times, two cells can be alike to every row. This much damping picks one maximum.
 _TIE_BREAK = 1e-9
 _SWEEPS = 4
+_KNOTS = np.array([0.15, 0.5, 0.85])
 
 
 @dataclass(frozen=True)
@@ -93,6 +94,9 @@ class IntervalLikelihood:
         support = np.flatnonzero(other.gaps(theta[:k]))
         if len(support) < 2 or not len(null) or self.rows.timeline.n_strata > 1:
             return self.start()
+        if len(support) < 500:
+            # Steps of a rough fit are uneven, and one that starts too small grows only slowly.
+            support = support[np.unique(np.rint(_KNOTS * (len(support) - 1)).astype(int))]
         # Both axes count the same positions, so the null curve can be read at the other's steps.
         places = self.cells.spans[1, chosen]
         there = np.interp(other.cells.spans[1, support], places, null)
@@ -142,13 +146,13 @@ class IntervalLikelihood:
         at_cuts = sum_at(self.upper, self.lower, *slopes, k)
         gaps = self.gaps(theta[:k])
         chosen = gaps > 0 if self.may_empty else np.ones(k, dtype=bool)
-        block, upper, lower = self.block(derivatives, chosen, _FINAL_ERROR)
+        block = self.block(derivatives, chosen, _FINAL_ERROR)
         support = np.flatnonzero(chosen)
         return IntervalEvaluation(
             float(sums[0]),
             np.concatenate([np.add.reduceat(at_cuts, support), sums[1 : 1 + p]]),
             Information(block, sums[1 + p :].reshape(p, p)),
-            CutScores(self.x, upper, lower, derivatives, self.entered),
+            CutScores(self.x, block.upper, block.lower, derivatives, self.entered),
             workspace,
             likelihood=self,
             support=support,
@@ -159,8 +163,8 @@ class IntervalLikelihood:
 
     def block(
         self, derivatives: Floats, chosen: Bools, tolerance: float = _STEP_ERROR
-    ) -> tuple[LinkedBlock, Ints, Ints]:
-        """The block of the chosen cuts, and each row's two cuts among them."""
+    ) -> LinkedBlock:
+        """The block of the chosen cuts."""
         upper, lower = self.upper, self.lower
         if self.may_empty:
             labels = self.labels(chosen)
@@ -168,8 +172,7 @@ class IntervalLikelihood:
             if self.entered is not None:
                 derivatives = damp_derivatives(derivatives, _TIE_BREAK, self.weights)
         rows = self.x, upper, lower, self.weights
-        block = LinkedBlock(rows, derivatives, int(np.count_nonzero(chosen)), tolerance)
-        return block, upper, lower
+        return LinkedBlock(rows, derivatives, int(np.count_nonzero(chosen)), tolerance)
 
     def advance(self, theta: Floats, step: Floats, length: float) -> Floats | None:
         """`step` spans all the cuts, or only the support.

@@ -32,7 +32,9 @@ def sum_at(upper: Ints, lower: Ints, at_upper: Floats, at_lower: Floats, size: i
 
 def relabel(cuts: Ints, labels: Ints) -> Ints:
     """labels[cuts], where -1 stays -1."""
-    return np.append(labels, -1).astype(np.int32).take(cuts)
+    result = np.empty(len(cuts), dtype=np.int32)
+    supports.fill_labels(cuts, np.append(np.int32(-1), labels), result)
+    return result
 
 
 class LinkedBlock(BaselineBlock):
@@ -49,7 +51,7 @@ class LinkedBlock(BaselineBlock):
         tolerance: float,
     ) -> None:
         self.size, self._tolerance = size, tolerance
-        self._x, self._upper, self._lower, self._weights = rows
+        self._x, self.upper, self.lower, self._weights = rows
         self._derivatives = derivatives
         self._guess: Floats | None = None
 
@@ -57,11 +59,11 @@ class LinkedBlock(BaselineBlock):
     def border(self) -> Floats:
         if not len(self._x):
             return np.zeros((self.size, 0))
-        rows = BoundedRows(self._x, self._upper, self._lower, None, None, self.size)
+        rows = BoundedRows(self._x, self.upper, self.lower, None, None, self.size)
         return border_of(rows, self._derivatives)
 
     def damped(self, amount: float) -> "LinkedBlock":
-        rows = self._x, self._upper, self._lower, self._weights
+        rows = self._x, self.upper, self.lower, self._weights
         changed = damp_derivatives(self._derivatives, amount, self._weights)
         block = LinkedBlock(rows, changed, self.size, self._tolerance)
         block.border = self.border
@@ -71,8 +73,8 @@ class LinkedBlock(BaselineBlock):
         """The block in which each cut that is not kept moves with the one before it."""
         if kept.all():
             return self
-        labels, heads = kept.cumsum() - 1, np.flatnonzero(kept)
-        rows = self._x, relabel(self._upper, labels), relabel(self._lower, labels), self._weights
+        labels, heads = kept.cumsum(dtype=np.int32) - 1, np.flatnonzero(kept)
+        rows = self._x, relabel(self.upper, labels), relabel(self.lower, labels), self._weights
         block = LinkedBlock(rows, self._derivatives, len(heads), self._tolerance)
         block.border = np.add.reduceat(self.border, heads)
         if "solved_border" in vars(self):
@@ -102,22 +104,22 @@ class LinkedBlock(BaselineBlock):
     @cached_property
     def _row_sums(self) -> Floats:
         masses = self._derivatives[UPPER_MASS], self._derivatives[LOWER_MASS]
-        return sum_at(self._upper, self._lower, *masses, self.size)
+        return sum_at(self.upper, self.lower, *masses, self.size)
 
     @cached_property
     def _links(self) -> tuple[Floats, Ints, Floats]:
         """The couplings between neighbours, and the ends and strengths of the long links."""
-        n, neighbours = len(self._upper), np.zeros(self.size)
+        n, neighbours = len(self.upper), np.zeros(self.size)
         ends, strengths = np.empty((n, 2), dtype=np.int32), np.empty(n)
         couplings = self._derivatives[COUPLING]
-        count = supports.split_links(
-            self._upper, self._lower, couplings, neighbours, ends, strengths
-        )
+        count = supports.split_links(self.upper, self.lower, couplings, neighbours, ends, strengths)
         return neighbours, ends[:count], strengths[:count]
 
     @cached_property
     def _is_chain(self) -> bool:
-        return not ((self._upper >= 0) & (self._lower > self._upper + 1)).any()
+        few = slice(None, None, 1 + len(self.upper) // 64)
+        pairs = (self.upper[few], self.lower[few]), (self.upper, self.lower)
+        return not any(((upper >= 0) & (lower > upper + 1)).any() for upper, lower in pairs)
 
     @cached_property
     def _chain(self) -> Chain:
@@ -130,7 +132,7 @@ class LinkedBlock(BaselineBlock):
     @cached_property
     def _cholesky(self) -> Floats:
         matrix = np.zeros((self.size, self.size))
-        supports.add_links(self._upper, self._lower, self._derivatives[COUPLING], matrix)
+        supports.add_links(self.upper, self.lower, self._derivatives[COUPLING], matrix)
         diagonal = self._row_sums + matrix.sum(axis=0) + matrix.sum(axis=1)
         np.negative(matrix, out=matrix)
         matrix.flat[:: self.size + 1] = diagonal
@@ -144,8 +146,8 @@ class LinkedBlock(BaselineBlock):
         lower = np.tril(lapack.dpotri(self._cholesky, lower=True)[0])
         return lower + np.tril(lower, -1).T
 
-    def _product(self, columns: Floats) -> Floats:
-        product = np.empty(columns.shape)
+    def _product(self, columns: Floats, out: Floats | None = None) -> Floats:
+        product = np.empty(columns.shape) if out is None else out
         supports.fill_linked_product(self._row_sums, *self._links, columns, product)
         return product
 
@@ -154,7 +156,7 @@ class LinkedBlock(BaselineBlock):
             return np.zeros(target.shape)
         if self._is_chain:
             return self._chain.solve(target)
-        if self.size**3 < 2e7 + 300 * len(self._upper) * (len(self._x) + 2):
+        if self.size**3 < 2e7 + 300 * len(self.upper) * (len(self._x) + 2):
             return lapack.dpotrs(self._cholesky, target, lower=True)[0]
         columns = np.array(target.reshape(self.size, -1), order="C")
         return self._iterate(columns, guess).reshape(target.shape)
@@ -169,21 +171,22 @@ class LinkedBlock(BaselineBlock):
             residual -= self._product(guess)
             direction = self._chain.solve(residual)
             size = _dots(residual, direction)
+        spare = np.empty(residual.shape)
         for _ in range(_MOST_ITERATIONS):
             if not (unsettled := size > enough).any():
                 return solution
-            product = self._product(direction)
+            product = self._product(direction, spare)
             curvature = _dots(direction, product)
             if (curvature[unsettled] <= 0).any():
                 break
             length = np.divide(size, curvature, out=np.zeros(len(size)), where=unsettled)
             supports.add_scaled(product, -length, residual)
             supports.add_scaled(direction, length, solution)
-            following, before = self._chain.solve(residual), size
+            following, before = self._chain.solve(residual, spare), size
             size = _dots(residual, following)
             turn = np.divide(size, before, out=np.zeros(len(size)), where=unsettled)
             supports.add_scaled(direction, turn, following)
-            direction = following
+            direction, spare = following, direction
         raise NotPositiveDefinite
 
     def _solved_entries(self, i: Ints, j: Ints) -> Floats:

@@ -32,7 +32,7 @@ class WorkingSet:
         cuts = np.flatnonzero(chosen)
         self.alpha, self.gaps = theta[cuts], evaluation.gaps[cuts]
         self.optional = likelihood.cells.optional[cuts]
-        self.block = likelihood.block(evaluation.derivatives, chosen)[0]
+        self.block = likelihood.block(evaluation.derivatives, chosen)
         slopes = evaluation.gradient[len(evaluation.support) :]
         self.gradient = np.concatenate([np.add.reduceat(at_cuts, cuts), slopes])
 
