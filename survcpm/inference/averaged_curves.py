@@ -4,8 +4,8 @@ A row's curve is a smooth function of its linear predictor, so many rows are rep
 interpolation nodes. An average over n rows at k values then costs n + k, not n × k.
 """
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -17,7 +17,7 @@ from survcpm.inference.curves import Curves, add_by_row, batches
 from survcpm.inference.estimate import Estimate
 from survcpm.inference.limit_curves import LimitCurves
 from survcpm.inference.regression_curves import RegressionCurves
-from survcpm.likelihoods.axis import Axis
+from survcpm.likelihoods.axis import Axis, union
 
 # Chebyshev's nodes on each unit of the linear predictor. Every link is then met to about 1e-10.
 _ORDER = 16
@@ -104,7 +104,7 @@ class AveragedCurves(Curves):
 
     @cached_property
     def _axes(self) -> list[Axis]:
-        return [_union([m.nodes.axis(family[0]) for family in m.families]) for m in self._mixtures]
+        return [union([m.nodes.axis(family[0]) for family in m.families]) for m in self._mixtures]
 
     def axis(self, group: int) -> Axis:
         return self._axes[group]
@@ -168,18 +168,3 @@ class AveragedCurves(Curves):
         model = covariance.between(own, own if second is first else second[:, : covariance.size])
         spread = self._share_moments @ second[:, covariance.size :].T
         return model + np.einsum("rq,qr->r", first[:, covariance.size :], spread)
-
-    def band(self, groups: Ints, at: Floats, alpha: float) -> tuple[Floats, Floats, Floats]:
-        if self.no_delta_method:
-            unknown = np.full(np.broadcast_shapes(groups.shape, at.shape), np.nan)
-            return unknown, unknown, unknown
-        return super().band(groups, at, alpha)
-
-
-def _union(axes: Sequence[Axis]) -> Axis:
-    """The axis of a mixture: it is known only as far as all its parts are."""
-    if len(axes) == 1 or axes[0].smooth:
-        return axes[0]
-    end = min(axis.end for axis in axes)
-    steps = np.unique(np.concatenate([axis.steps for axis in axes]))
-    return replace(Axis(steps[steps <= end], end), start=min(axis.start for axis in axes))
