@@ -1,5 +1,6 @@
 """Maxima under linear constraints on the slopes, for tests and profile limits."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -7,7 +8,8 @@ import numpy as np
 from survcpm.arrays import Bools, Floats, Ints
 from survcpm.estimation.newton import Ascent, Newton
 from survcpm.estimation.problem import Problem, Solution
-from survcpm.likelihoods.information import solve_positive
+from survcpm.likelihoods.information import NotPositiveDefinite, solve_positive
+from survcpm.likelihoods.protocol import Evaluation, Likelihood
 
 _MOST_STEPS = 200
 
@@ -61,11 +63,15 @@ def ascend_along(solution: Solution, free: Floats, start: Floats) -> Ascent:
     """
     problem = solution.solved
     newton = problem.newton() if problem.firth else Newton(solution.likelihood, rule=problem.rule)
-    return replace(newton, penalty=_Confined(free)).ascend(start, _MOST_STEPS)
+    ascent = replace(newton, penalty=_Confined(free)).ascend(start, _MOST_STEPS)
+    # Far from the estimate, some rows' probabilities can be 1 to rounding. The height is known.
+    return replace(ascent, failure=None) if "flat" in (ascent.failure or "") else ascent
 
 
-def moved(solution: Solution, theta: Floats, change: Floats) -> Floats | None:
-    """theta with `change` added to its slopes, and a baseline that follows to first order."""
-    step = solution.evaluation.information.expand(np.zeros(len(theta)), change)
-    with np.errstate(all="ignore"):
-        return solution.likelihood.advance(theta, step, 1.0)
+def moved(likelihood: Likelihood, theta: Floats, at: Evaluation, change: Floats) -> Floats:
+    """theta with `change` added to its slopes. Its baseline follows to first order, if it can."""
+    with np.errstate(all="ignore"), suppress(NotPositiveDefinite):
+        step = at.information.expand(np.zeros(len(at.gradient)), change)
+        if (start := likelihood.advance(theta, step, 1.0)) is not None:
+            return start
+    return theta + np.pad(change, (likelihood.n_baseline, 0))

@@ -125,7 +125,7 @@ def concordance(
         wins /= total
         influence = wins if weights is None else wins * weights
         if clusters is not None:
-            influence = np.bincount(clusters, influence)
+            influence = np.bincount(clusters, influence).astype(float)
         se = math.sqrt(
             np.einsum("i,i", influence, wins if copies and clusters is None else influence)
         )

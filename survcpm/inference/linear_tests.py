@@ -93,8 +93,8 @@ def _restrict(solution: Solution, constraints: Floats) -> Ascent:
     schur = solution.evaluation.information.schur
     change = _projection(free, schur, slopes) - slopes
     if change @ schur @ change < _NEAR * solution.problem.rows.total_weight:
-        start = moved(solution, solution.theta, change)
-        if start is not None and not (ascent := ascend_along(solution, free, start)).failure:
+        start = moved(solution.likelihood, solution.theta, solution.evaluation, change)
+        if not (ascent := ascend_along(solution, free, start)).failure:
             return ascent
     ascent = ascend_along(solution, free, solution.likelihood.start())
     if ascent.failure:

@@ -34,7 +34,7 @@ def profile_limits(solution: Solution, z: float) -> Floats:
             for side, sign in enumerate((-1, 1)):
                 path = _Path(solution, place, covariance[place])
                 limits[column, side] = _crossing(path.root_at, z, slopes[column], 0.0, sign * reach)
-    for column in np.flatnonzero(np.isinf(slopes)):
+    for column in np.flatnonzero(np.isinf(slopes)).tolist():
         root_at, outward = partial(_root_short_of_limit, solution, column), -np.sign(slopes[column])
         at_zero = root_at(0.0)
         stride = outward if at_zero < z else -outward
@@ -70,16 +70,16 @@ class _Path:
     """The maxima as one finite slope is moved. Each starts from the last."""
 
     def __init__(self, solution: Solution, place: int, covariances: Floats) -> None:
-        self._solution, self._theta = solution, solution.theta
+        self._solution, self._theta, self._at = solution, solution.theta, solution.evaluation
         self._place = solution.likelihood.n_baseline + place
         self._free = np.delete(np.eye(len(covariances)), place, axis=0)
         self._tangent = covariances / covariances[place]
 
     def root_at(self, slope: float, halvings: int = 0) -> float:
         solution, distance = self._solution, slope - self._theta[self._place]
-        start = moved(solution, self._theta, distance * self._tangent)
-        if start is not None and not (ascent := ascend_along(solution, self._free, start)).failure:
-            self._theta = ascent.theta
+        start = moved(solution.likelihood, self._theta, self._at, distance * self._tangent)
+        if not (ascent := ascend_along(solution, self._free, start)).failure:
+            self._theta, self._at = ascent.theta, ascent.evaluation
             return _root(solution, ascent.evaluation.value)
         if halvings == _MOST_HALVINGS:
             raise ConvergenceError("A fit along the profile did not converge. Use method='wald'.")

@@ -1,10 +1,12 @@
 import numpy as np
 from numpy.typing import NDArray
+from typing_extensions import disjoint_base
 
 from survcpm.arrays import Floats, Ints
 
 def tree_size(n_ranks: int) -> int: ...
 
+@disjoint_base
 class RankedRows:
     def __init__(
         self,

@@ -1,6 +1,7 @@
 """`compare` and `compare_links`: models of the same rows, side by side."""
 
 from collections.abc import Iterator
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -124,44 +125,47 @@ def _one_table(a: Fitted, b: Fitted) -> bool:
 def _match_content(a: Fitted, b: Fitted, *, same_labels: bool) -> Ints:
     """Labels can be reset or reused, so the outcomes and weights decide.
 
-    Where the labels differ, the columns that both models have must agree too.
+    Where the labels do not pair the rows, the variables that both models read must agree too.
     """
     outcomes = [nesting.observations(_rows(fitted)) for fitted in (a, b)]
     weights = [nesting.case_weights(_rows(fitted)) for fitted in (a, b)]
-    shared = [name for name in a.encoder.names if name in b.encoder.names]
-    columns = [_columns(fitted, shared) for fitted in (a, b)]
+    shared = [name for name in a.encoder.variables if name in b.encoder.variables]
+    variables = cache(lambda: [_ranked_variables(fitted, shared) for fitted in (a, b)])
+    texts = a.description.outcome_text, b.description.outcome_text
 
     def candidates() -> Iterator[Ints]:
         labels = a.description.labels
-        if same_labels and labels.is_unique:
+        if same_labels and labels.is_unique and not labels.equals(b.description.labels):
             yield labels.get_indexer(b.description.labels)
         yield np.arange(len(labels))
-        # Rows in another order under new labels: equal tallies of the outcome alone prove little.
-        if shared and a.description.outcome_text == b.description.outcome_text:
+        # In another order under new labels, equal tallies of the outcome alone prove little.
+        if texts[0] == texts[1] and (shared or not (a.encoder.names and b.encoder.names)):
             first, second = (
-                np.lexsort([*columns[i].round(6), weights[i], *outcomes[i]]) for i in (0, 1)
+                np.lexsort([*variables()[i], weights[i], *outcomes[i]]) for i in (0, 1)
             )
             yield first[np.argsort(second)]
 
     fault = (
-        f"the values of their outcomes differ ({a.description.outcome_text} and "
-        f"{b.description.outcome_text}): they have another outcome, or other rows. {_SAME_ROWS}"
+        f"their outcomes, {' and '.join(dict.fromkeys(texts))}, differ in value: they have "
+        f"another outcome, or other rows. {_SAME_ROWS}"
     )
     for tried, partners in enumerate(candidates()):
         if not nesting.agree(outcomes[0][:, partners], outcomes[1]):
             continue
         if not nesting.agree(weights[0][partners], weights[1]):
             fault = "their weights differ. Give them the same weights=."
-        elif (same_labels and not tried) or np.allclose(columns[0][:, partners], columns[1]):
+        elif (same_labels and not tried) or (variables()[0][:, partners] == variables()[1]).all():
             return partners
         else:
             fault = f"their covariates show that they use other rows. {_SAME_ROWS}"
     raise DataError(fault)
 
 
-def _columns(fitted: Fitted, names: list[str]) -> Floats:
-    rows = _rows(fitted)
-    return nesting.in_sample_order(rows, rows.x[[fitted.encoder.names.index(n) for n in names]])
+def _ranked_variables(fitted: Fitted, names: list[str]) -> Floats:
+    """Ranks serve for text as for numbers, and are free of the rounding of standardising."""
+    rows, data = _rows(fitted), fitted.data()
+    ranks = np.array([pd.factorize(data[name], sort=True)[0] for name in names], dtype=float)
+    return nesting.in_sample_order(rows, ranks.reshape(len(names), rows.n_rows))
 
 
 def _same_strata(a: Fitted, b: Fitted, partners: Ints) -> bool:

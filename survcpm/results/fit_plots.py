@@ -113,7 +113,7 @@ class PlotMethods:
         thresholds = effects.intercepts(fitted, as_thresholds=True)
         points = pd.DataFrame(
             {
-                "group": thresholds.index.droplevel(-1).tolist() if fitted.strata_labels else "",
+                "group": thresholds.index.get_level_values(0) if fitted.strata_labels else "",
                 "at": thresholds.index.get_level_values(-1),
                 "estimate": -thresholds.to_numpy(),
             }
@@ -140,7 +140,7 @@ class PlotMethods:
 
 def _under_headings(frame: pd.DataFrame, by: str | None) -> pd.DataFrame:
     """A forest plot's rows: the levels, under one heading for each group."""
-    records = []
+    records: list[dict[Any, Any]] = []
     for group, rows in frame.groupby("group", sort=False):
         records += [{"at": f"{by}: {group}", "heading": True}] * (by is not None)
         records += rows.assign(heading=False).to_dict("records")

@@ -7,13 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from survcpm.arrays import Floats
 from survcpm.errors import DataError
-from survcpm.inference.wald import critical_value
 from survcpm.inputs.settings import columns_at, refuse_unknown, refuse_without_effect, stratifying
-from survcpm.results.effects import measure_of
+from survcpm.results.effects import measure_of, measured
 from survcpm.results.fitted import Fitted
-from survcpm.results.location_scale import straight_form
 from survcpm.results.text import number
 
 _GRID = 200
@@ -66,7 +63,7 @@ def partial_effect(
     after = before | grouping | {column: grid * len(groups)}
     contrasts = columns_at(encoder, after, n_rows) - columns_at(encoder, before, n_rows)
     frame = pd.DataFrame({"group": each_group, "at": after[column]})
-    frame = frame.assign(**measured(fitted, contrasts, alpha))
+    frame = frame.assign(**measured(fitted, contrasts, alpha)).drop(columns="p")
     frame.columns.name = measure_of(fitted).name
     words = (f"{k} = {number(v, 4) if isinstance(v, float) else v}" for k, v in base.items())
     frame.attrs |= {"reference": base, "versus": ", ".join(words), "discrete": spread.discrete}
@@ -101,17 +98,3 @@ def _spread(fitted: Fitted, name: str) -> _Spread:
     if len(levels) > _FEW:  # They are printed, so keep three digits of the range.
         few = sorted({round(q, 2 - math.floor(math.log10(high - low))) for q in quartiles})
     return _Spread(quartiles[1], grid, few, False)
-
-
-def measured(fitted: Fitted, contrasts: Floats, alpha: float) -> dict[str, Floats]:
-    """Contrasts of the coefficients as the fit's ratio or shift: `estimate`, `lower`, `upper`."""
-    measure, z = measure_of(fitted), critical_value(alpha)
-    if measure.name == "time ratio" and (form := straight_form(fitted)):
-        values, gradients = form.shifts(contrasts * fitted.units)
-        errors = form.errors(gradients)
-    else:
-        values, errors = fitted.combine(measure.sign * contrasts)
-    shown = np.array([values, values - z * errors, values + z * errors])
-    with np.errstate(over="ignore"):
-        shown = np.exp(shown) if measure.is_ratio else shown
-    return dict(zip(("estimate", "lower", "upper"), shown, strict=True))
