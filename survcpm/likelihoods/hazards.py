@@ -29,14 +29,13 @@ class Hazards:
     def __init__(self, sums: RiskSums, efron: bool) -> None:
         self.sums, self.times = sums, sums.times
         times = sums.times
-        self.tied = efron and times.size < len(times.event_rows)
-        counts, failing = np.ones(times.size, dtype=np.int32), sums.total
-        if self.tied:
-            counts, failing = times.counts, sums.failing(np.ones((1, len(times.stop))))[0]
-        terms = np.empty((6, times.size))
-        partial.fill_efron_terms(counts, times.weights, sums.total, failing, terms)
-        self.log_total = float(terms[0].sum() + (times.weights * sums.scales).sum())
-        self.jumps, self.spared, self.squares = terms[1], terms[2], terms[3:]
+        self.tied = efron and times.has_ties
+        failing = sums.failing(np.ones((1, len(times.stop))))[0] if self.tied else None
+        terms = np.zeros((5, times.size))
+        self.log_total = partial.fill_efron_terms(
+            times.counts, times.weights, sums.total, failing, terms
+        ) + float((times.weights * sums.scales).sum())
+        self.jumps, self.spared, self.squares = terms[0], terms[2], (terms[1], *terms[3:])
 
     @cached_property
     def expected(self) -> Floats:

@@ -30,6 +30,7 @@ class EventTimes:
     def __init__(self, timeline: Timeline, weights: Floats | None) -> None:
         self.timeline, self.row_weights = timeline, weights
         self._passed = np.empty(len(timeline.values) + 1, dtype=np.int32)
+        self.stop = np.empty(len(timeline.low), dtype=np.int32)
         room = min(len(timeline.values), len(timeline.low)) + 1
         counts, event_weights = np.empty(room, dtype=np.int32), np.empty(room)
         self.size = k = partial.fill_event_times(
@@ -37,12 +38,13 @@ class EventTimes:
             timeline.exact.view(np.uint8),
             weights,
             self._passed,
+            self.stop,
             counts,
             event_weights,
         )
         self.counts, self.weights = counts[:k], event_weights[:k]
+        self.has_ties = k < np.count_nonzero(timeline.exact)
         self.starts = self._passed.take(timeline.starts)
-        self.stop = self._passed[1:][timeline.low]
 
     @cached_property
     def first(self) -> Ints:

@@ -1,0 +1,70 @@
+"""How often check_parallelism rejects a true model at the 5% level, with 200 rows."""
+
+import numpy as np
+
+import survcpm as sc
+from survcpm.likelihoods.links import LINKS
+from validation.simulations.harness import markdown_table, rate, replicate
+
+ROWS = 200
+RIGHT = "arm + age"
+
+
+def draw(rng, link, patients=ROWS):
+    """`y` follows the link exactly. `time` is a rising function of it, about 30% censored."""
+    arm, age, u = rng.integers(0, 2, patients), rng.normal(size=patients), rng.random(patients)
+    y = 0.5 * arm + 0.5 * age - LINKS[link].quantile(u, 1 - u)
+    limit = 1 + 1.5 * rng.normal(size=patients)
+    grade = np.digitize(y, [-1, 0, 0.7, 1.5])
+    columns = {"y": y, "time": np.exp(np.clip(np.minimum(y, limit), -700, 700)), "grade": grade}
+    return {**columns, "event": y <= limit, "arm": arm, "age": age}
+
+
+def full(link, left, baseline="free"):
+    return lambda rng: sc.cpm(f"{left} ~ {RIGHT}", draw(rng, link), link=link, baseline=baseline)
+
+
+def efron(rng):
+    return sc.cox(f"Surv(time, event) ~ {RIGHT}", draw(rng, "loglog"), method="efron")
+
+
+def sandwich(method, clustered):
+    """Each patient is entered twice, or has a sampling weight."""
+
+    def fit(rng):
+        data, formula = draw(rng, "loglog"), f"Surv(time, event) ~ {RIGHT}"
+        if not clustered:
+            data["w"] = rng.uniform(1, 5, ROWS)
+            return sc.cox(formula, data, method=method, weights="w")
+        data = {
+            name: np.tile(values, 2) for name, values in {**data, "id": np.arange(ROWS)}.items()
+        }
+        return sc.cox(formula, data, method=method, cluster="id")
+
+    return fit
+
+
+def rejections(fit):
+    """The rates for the binary term, the continuous term and the total."""
+    p = replicate(lambda rng: fit(rng).check_parallelism()["p"].to_numpy(), seed=5)
+    assert not np.isnan(p).any()
+    return [rate(column < 0.05) for column in p.T]
+
+
+def main():
+    designs = {
+        **{f"{link}, continuous": full(link, "y") for link in LINKS},
+        **{f"{link}, censored": full(link, "Surv(time, event)") for link in LINKS},
+        "logit, five grades": full("logit", "grade"),
+        **{f"{link}, linear baseline": full(link, "y", "linear") for link in LINKS},
+        "Weibull, censored": full("loglog", "Surv(time, event)", "log"),
+        "Efron, censored": efron,
+        **{f"{m}, each row twice, cluster=": sandwich(m, True) for m in ("efron", "full")},
+        **{f"{m}, sampling weights": sandwich(m, False) for m in ("efron", "full")},
+    }
+    rows = [[name, *rejections(fit)] for name, fit in designs.items()]
+    print(markdown_table(["Model", "Binary term", "Continuous term", "Total"], rows))
+
+
+if __name__ == "__main__":
+    main()
