@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from survcpm.arrays import Bools, Floats, Ints
-from survcpm.estimation.newton import Maximiser, Step, inner
+from survcpm.estimation.newton import Maximiser, Step
 from survcpm.estimation.problem import Problem, Solution, finish, solve
 from survcpm.likelihoods.protocol import Evaluation, Likelihood
 from survcpm.likelihoods.shrinkage import Shrinkage
@@ -99,6 +99,8 @@ class _WorkingSet:
     def extrapolate(self, theta: Floats, before: Floats, reach: float) -> Floats:
         """Go on as the path was going, but take no slope through zero."""
         k, own = self._k, theta[self._places]
+        if not np.isfinite([theta, before]).all():
+            return theta
         ahead = self._newton.likelihood.advance(own, own - before[self._places], reach)
         if ahead is None:
             return theta
@@ -108,6 +110,7 @@ class _WorkingSet:
     def climb(self, start: Floats, strength: float) -> tuple[Floats, Point]:
         newton, last_rise = self._newton, 0.0
         assert isinstance(newton.penalty, Shrinkage)
+        penalty, k = newton.penalty.scaled(strength), self._k
 
         def rule(
             likelihood: Likelihood, theta: Floats, evaluation: Evaluation, maximise: Maximiser
@@ -115,10 +118,10 @@ class _WorkingSet:
             # The last step is not evaluated, but the quadratic tells what it does to the value.
             nonlocal last_rise
             step = newton.rule(likelihood, theta, evaluation, maximise)
-            last_rise = inner(step.direction, evaluation.gradient) - step.gain / 2
+            last_rise = step.gain / 2 + penalty.rise(theta[k:], step.direction[k:])
             return step
 
-        scaled = replace(newton, penalty=newton.penalty.scaled(strength), rule=rule)
+        scaled = replace(newton, penalty=penalty, rule=rule)
         ascent = finish(scaled, start[self._places], tolerance=_TOLERANCE)
         theta, evaluation = self._widen(ascent.theta), ascent.evaluation
         point = Point(theta[self._k :], evaluation.value + last_rise, self._columns, evaluation)

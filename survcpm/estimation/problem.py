@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.linalg import lapack
 
-from survcpm.arrays import Floats, Ints
+from survcpm.arrays import Bools, Floats, Ints
 from survcpm.errors import ConvergenceError
 from survcpm.estimation.newton import TOLERANCE, Ascent, Newton, StepRule, plain_step
 from survcpm.estimation.secant import SecantRule
 from survcpm.estimation.separation import Separation, find_separation
 from survcpm.inputs.rows import Rows
-from survcpm.likelihoods.firth import FirthEvaluation, FirthLikelihood
+from survcpm.likelihoods.firth import FirthLikelihood, support_of
 from survcpm.likelihoods.information import NotPositiveDefinite
 from survcpm.likelihoods.protocol import Evaluation, Family, Likelihood, SlopePenalty
 from survcpm.likelihoods.shrinkage import Shrinkage
@@ -22,18 +22,24 @@ from survcpm.likelihoods.shrinkage import Shrinkage
 _USUAL_STEPS = 16
 _COLLAPSED = 1e-9
 _MOST_STEPS = 500
+# A cell on the brink can fill and empty by turns. Either fit will then do.
+_MOST_SUPPORTS = 4
 _PILOT_FROM = 30_000
 
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """`firth` adds Firth's penalty to the family's likelihood, in place of a `penalty`."""
+    """`firth` adds Firth's penalty to the family's likelihood, in place of a `penalty`.
+
+    `solve` finds `firth_support` itself, and records it in `Solution.solved`.
+    """
 
     rows: Rows
     family: Family
     penalty: SlopePenalty | None = None
     rule: StepRule = plain_step
     firth: bool = False
+    firth_support: Bools | None = None
 
     @property
     def is_penalised(self) -> bool:
@@ -55,7 +61,9 @@ class Problem:
         """Climbs the penalised objective. Under Firth's penalty it serves one ascent only."""
         likelihood = self.family(self.rows)
         if self.firth:
-            return Newton(FirthLikelihood(likelihood), rule=SecantRule(self.rule))
+            return Newton(
+                FirthLikelihood(likelihood, self.firth_support), rule=SecantRule(self.rule)
+            )
         return Newton(likelihood, self.penalty, self.rule)
 
 
@@ -126,6 +134,7 @@ def solve(problem: Problem, start: Floats | None = None) -> Solution:
             return _solve_limit(problem, separation)
         if ascent.failure:
             ascent = finish(newton, ascent.theta, ascent.steps)
+        ascent = _settle(newton, ascent)
     return _solution(problem, problem, likelihood, ascent)
 
 
@@ -144,29 +153,45 @@ def _solution(
 
 
 def _solve_firth(problem: Problem, start: Floats | None) -> Solution:
-    newton = problem.newton()
-    assert isinstance(newton.likelihood, FirthLikelihood)
-    plain = newton.likelihood.plain
-    if start is None:
-        start = _firth_start(problem, newton.likelihood)
+    """Where cells may be empty, fit again until the penalty's support is the estimate's own."""
+    plain = problem.family(problem.rows)
+    theta = _firth_start(problem, plain) if start is None else start
     # The last step does not square the error here, so go on as far as the differences' rounding,
     # which grows with the number of intercepts, allows.
     tolerance = max(1e-13 / problem.rows.total_weight, 1e-21 * (10 + plain.n_baseline))
-    ascent = finish(newton, start, tolerance=min(tolerance, TOLERANCE))
-    assert isinstance(ascent.evaluation, FirthEvaluation)
-    evaluation = plain.evaluate(ascent.theta, ascent.evaluation.workspace)
-    penalty = ascent.evaluation.value - evaluation.value
-    return Solution(problem, problem, plain, ascent.theta, evaluation, ascent.steps, None, penalty)
+    tolerance = min(tolerance, TOLERANCE)
+    support, solution = support_of(plain, theta), None
+    for _ in range(_MOST_SUPPORTS):
+        solved = replace(problem, firth_support=support)
+        ascent = solved.newton().ascend(theta, _MOST_STEPS, tolerance)
+        reached = support_of(plain, ascent.theta)
+        if not ascent.failure:
+            theta = ascent.theta
+            evaluation = plain.evaluate(theta, ascent.evaluation.workspace)
+            penalty = ascent.evaluation.value - evaluation.value
+            solution = Solution(
+                problem, solved, plain, theta, evaluation, ascent.steps, None, penalty
+            )
+        elif support is not None and reached is not None:
+            reached |= support  # It ran off through a cell that the penalty did not count.
+        if support is None or reached is None or np.array_equal(reached, support):
+            break
+        support = reached
+    if solution is None:
+        if ascent.evaluation.value == -np.inf:
+            ascent = replace(ascent, failure="Firth's penalty needs a positive information")
+        raise _no_maximum(ascent)
+    return solution
 
 
-def _firth_start(problem: Problem, likelihood: FirthLikelihood) -> Floats:
+def _firth_start(problem: Problem, plain: Likelihood) -> Floats:
     """Firth's steps are dear, so a ridge, which is finite too, takes the first ones.
 
     Where the likelihood is not concave, the ridge weakens until the determinant has a log.
     """
-    p, theta = problem.rows.n_columns, likelihood.start()
+    p, theta = problem.rows.n_columns, plain.start()
     for strength in 0.25 ** np.arange(12):
-        ridge = Newton(likelihood.plain, Shrinkage(np.zeros(p), np.full(p, strength)), problem.rule)
+        ridge = Newton(plain, Shrinkage(np.zeros(p), np.full(p, strength)), problem.rule)
         ascent = ridge.ascend(theta, _MOST_STEPS, tolerance=1e-8)
         theta = ascent.theta
         if not _collapsed(ascent, problem):
@@ -212,13 +237,39 @@ def finish(newton: Newton, theta: Floats, steps: int = 0, tolerance: float = TOL
     if ascent.failure and tolerance > TOLERANCE:
         # A loose tolerance can mistake a slow stretch for a saddle.
         return finish(newton, ascent.theta, steps + ascent.steps)
+    ascent = replace(ascent, steps=steps + ascent.steps)
     if ascent.failure:
-        raise ConvergenceError(
-            f"No maximum of the likelihood was found: {ascent.failure} "
-            f"(after {steps + ascent.steps} steps). Look for extreme values in the covariates, "
-            "offset and weights, or try fewer terms or another link."
-        )
-    return replace(ascent, steps=steps + ascent.steps)
+        raise _no_maximum(ascent)
+    return ascent
+
+
+def _no_maximum(ascent: Ascent) -> ConvergenceError:
+    return ConvergenceError(
+        f"No maximum of the likelihood was found: {ascent.failure} (after {ascent.steps} steps). "
+        "Look for extreme values in the covariates, offset and weights, or try fewer terms or "
+        "another link."
+    )
+
+
+def _settle(newton: Newton, ascent: Ascent) -> Ascent:
+    """Refuse a likelihood that only levels off: its decrement vanishes, but its steps do not.
+
+    That needs no separation if the baseline runs off too, as when a scale shrinks to 0.
+    """
+    k = newton.likelihood.n_baseline
+    # A faint penalty has a maximum, but it can lie some steps further on.
+    for _ in range(4 if newton.penalty is None else 20):
+        before, again = ascent.theta[k:], newton.ascend(ascent.theta, _MOST_STEPS)
+        if again.failure:
+            break
+        ascent = replace(again, steps=ascent.steps + again.steps)
+        if (np.abs(ascent.theta[k:] - before) <= 1e-5 * (1 + np.abs(before))).all():
+            return ascent
+    raise ConvergenceError(
+        "The likelihood has no maximum: it levels off as the coefficients grow without end. The "
+        "covariates may reproduce the outcome, or the sample may be too small for this model. "
+        "Try fewer terms, another baseline or link, or penalty=sc.Ridge(lam)."
+    )
 
 
 def _solve_limit(problem: Problem, separation: Separation) -> Solution:
@@ -229,4 +280,6 @@ def _solve_limit(problem: Problem, separation: Separation) -> Solution:
     limit = replace(limit, rows=limit.rows.regrouped(np.unique(pairs, return_inverse=True)[1]))
     newton = limit.newton()
     ascent = finish(newton, newton.likelihood.start())
+    if ascent.steps > _USUAL_STEPS or _collapsed(ascent, limit):
+        ascent = _settle(newton, ascent)
     return _solution(problem, limit, newton.likelihood, ascent, separation)

@@ -74,7 +74,7 @@ class Estimate:
 
     def only_held(self, contrasts: Floats) -> Bools:
         """Contrasts of held slopes alone. Their variance of 0 would pass for proof of no effect."""
-        return contrasts.any(axis=1) & ~contrasts[:, ~self.held].any(axis=1)
+        return np.asarray(contrasts.any(axis=1) & ~contrasts[:, ~self.held].any(axis=1))
 
     def combine(self, contrasts: Floats) -> tuple[Floats, Floats]:
         """The estimates and variances of contrasts @ slopes, for contrasts of shape (m, p).

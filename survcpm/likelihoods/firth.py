@@ -5,32 +5,43 @@ more it is the slopes' Schur complement: the whole would grow as neighbouring in
 """
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.linalg import lapack
 
-from survcpm.arrays import Floats, Ints
+from survcpm.arrays import Bools, Floats, Ints
 from survcpm.likelihoods.information import Information, NotPositiveDefinite
+from survcpm.likelihoods.intervals import IntervalEvaluation, IntervalLikelihood
 from survcpm.likelihoods.protocol import Baseline, Evaluation, Likelihood
 
 # How far a difference moves any row on the link's scale. Its error is near the 4th power / 90.
 _REACH = 0.015
 # A second derivative from the values at ±1 and ±2, less the value at 0.
 _STENCIL = ((2.0, -1 / 12), (-2.0, -1 / 12), (1.0, 4 / 3), (-1.0, 4 / 3))
+_SOLVE_ERROR = 1e-11
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class FirthEvaluation(Evaluation):
-    """The value and gradient include the penalty. The information and scores do not."""
+    """The value and gradients include the penalty. The information and scores do not.
 
-    plain: Evaluation = field(kw_only=True)
+    `theta_gradient` spans all of theta, the intercepts of empty cells too.
+    """
+
+    plain: Evaluation
+    theta_gradient: Floats
 
 
 class FirthLikelihood:
-    def __init__(self, plain: Likelihood) -> None:
+    """Where cells may be empty, the complement is that of the cuts in `support`.
+
+    On the current support it would jump each time that a cell filled or emptied.
+    """
+
+    def __init__(self, plain: Likelihood, support: Bools | None = None) -> None:
         self.plain, self.rows, self.n_baseline = plain, plain.rows, plain.n_baseline
-        self._whole = _has_lone_intercepts(plain)
+        self._support, self._whole = support, _has_lone_intercepts(plain)
 
     def start(self) -> Floats:
         return self.plain.start()
@@ -49,55 +60,92 @@ class FirthLikelihood:
 
     def evaluate(self, theta: Floats, workspace: Floats | None = None) -> FirthEvaluation:
         plain = self.plain.evaluate(theta, workspace)
-        value, gradient = -math.inf, plain.gradient
+        value, gradient = -math.inf, _theta_gradient(plain)
         if math.isfinite(plain.value):
             try:
-                penalty, directions = self._whiten(plain.information)
-                gradient = gradient + self._penalty_gradient(theta, plain, directions)
+                penalty, directions = self._whiten(plain)
+                gradient = gradient + self._penalty_gradient(theta, gradient, directions)
                 value = plain.value + penalty
             except NotPositiveDefinite:
                 pass  # There is no determinant to take the log of, so this theta is impossible.
         return FirthEvaluation(
-            value, gradient, plain.information, plain.scores, plain.workspace, plain=plain
+            value,
+            with_gradient(plain, gradient).gradient,
+            plain.information,
+            plain.scores,
+            plain.workspace,
+            plain=plain,
+            theta_gradient=gradient,
         )
 
-    def _whiten(self, information: Information) -> tuple[float, Floats]:
+    def _whiten(self, at: Evaluation) -> tuple[float, Floats]:
         """The penalty, and directions of theta along which its matrix is the identity."""
-        block, k, p = information.block, self.n_baseline, self.rows.n_columns
+        k, p, information, labels = self.n_baseline, self.rows.n_columns, at.information, None
+        if self._support is not None:
+            assert isinstance(at, IntervalEvaluation)
+            fixed = at.likelihood.block(at.derivatives, self._support, _SOLVE_ERROR)
+            information = Information(fixed, information.corner)
+            labels = at.likelihood.labels(self._support)
         penalty, directions = 0.0, np.zeros((0, k + p))
         if p:
             factor, failed = lapack.dpotrf(information.schur)
             if failed or not np.isfinite(factor).all():
                 raise NotPositiveDefinite
             slopes = lapack.dtrtri(factor)[0]
+            baseline = information.block.solved_border @ -slopes
+            if labels is not None:
+                baseline = np.vstack([baseline, np.zeros(p)])[labels]
             penalty = float(np.log(factor.diagonal()).sum())
-            directions = np.vstack([block.solved_border @ -slopes, slopes]).T
+            directions = np.vstack([baseline, slopes]).T
         if self._whole:
-            variances = block.solve(np.ones(k))
+            variances = information.block.solve(np.ones(k))
             penalty -= float(np.log(variances).sum()) / 2
             directions = np.vstack([directions, np.eye(k, k + p) * np.sqrt(variances)[:, None]])
         return penalty, directions
 
-    def _penalty_gradient(self, theta: Floats, at: Evaluation, directions: Floats) -> Floats:
+    def _penalty_gradient(self, theta: Floats, gradient: Floats, directions: Floats) -> Floats:
         """½ Σ v' (∂I/∂theta) v over the directions v.
 
         Third derivatives are symmetric, so each term is minus the second derivative of the
         likelihood's gradient along v: four evaluations, however many intercepts there are.
         """
         k, total, workspace = self.n_baseline, np.zeros(len(theta)), None
+        sizes = np.where(np.isfinite(theta), np.abs(theta), 1.0) + 1e-100
         for direction in directions:
             reach = np.abs(self.rows.combination(direction[k:])).max()
             length = _REACH / (reach + np.abs(direction[:k]).max(initial=0.0))
             # Shifts that theta can take without rounding keep the stencil symmetric.
-            grain = 4 * np.spacing(np.abs(theta) + 2 * length * np.abs(direction) + 1e-100)
+            grain = 4 * np.spacing(sizes + 2 * length * np.abs(direction))
             shift = np.rint(length * direction / grain) * grain
             for place, weight in _STENCIL:
                 shifted = self.plain.evaluate(theta + place * shift, workspace)
                 if not math.isfinite(shifted.value):
                     raise NotPositiveDefinite
-                total -= weight / (2 * length**2) * (shifted.gradient - at.gradient)
+                total -= weight / (2 * length**2) * (_theta_gradient(shifted) - gradient)
                 workspace = shifted.workspace
         return total
+
+
+def support_of(likelihood: Likelihood, theta: Floats) -> Bools | None:
+    """The cuts whose cells have mass; None if all must."""
+    if isinstance(likelihood, IntervalLikelihood) and likelihood.may_empty:
+        return likelihood.gaps(theta[: likelihood.n_baseline]) > 0
+    return None
+
+
+def with_gradient(evaluation: Evaluation, theta_gradient: Floats) -> Evaluation:
+    """The same evaluation with another gradient, given for all of theta."""
+    if not isinstance(evaluation, IntervalEvaluation):
+        return replace(evaluation, gradient=theta_gradient)
+    at_cuts, slopes = np.split(theta_gradient, [len(evaluation.at_cuts)])
+    gradient = np.concatenate([np.add.reduceat(at_cuts, evaluation.support), slopes])
+    return replace(evaluation, gradient=gradient, at_cuts=at_cuts)
+
+
+def _theta_gradient(evaluation: Evaluation) -> Floats:
+    if not isinstance(evaluation, IntervalEvaluation):
+        return evaluation.gradient
+    return np.concatenate([evaluation.at_cuts, evaluation.gradient[len(evaluation.support) :]])
 
 
 def _has_lone_intercepts(likelihood: Likelihood) -> bool:
@@ -107,5 +155,5 @@ def _has_lone_intercepts(likelihood: Likelihood) -> bool:
         return False
     if k == 1:
         return True
-    block = likelihood.evaluate(likelihood.start()).information.block
-    return not block.damped(1.0).inverse_entries(np.arange(k - 1), np.arange(1, k)).any()
+    block = likelihood.evaluate(likelihood.start()).information.block.damped(1.0)
+    return block.size == k and not block.inverse_entries(np.arange(k - 1), np.arange(1, k)).any()

@@ -73,7 +73,7 @@ class ElasticNet:
             object.__setattr__(self, name, value)
 
     def __str__(self) -> str:
-        kind = {0: "ridge", 1: "lasso"}.get(
+        kind = {0.0: "ridge", 1.0: "lasso"}.get(
             self.l1_ratio, f"elastic net, l1_ratio {self.l1_ratio:g}"
         )
         text = f"{kind}, lam {self.lam:.4g}"
@@ -145,7 +145,7 @@ def _refuse_uninformed(problem: Problem, names: Sequence[str]) -> None:
         return
     flat = directions[:, np.abs(sizes) < 1e-13 * problem.rows.total_weight]
     if flat.size:
-        blamed = [names[j] for j in np.flatnonzero(np.abs(flat).max(axis=1) > 1e-5)]
+        blamed = [names[j] for j in np.flatnonzero(np.abs(flat).max(axis=1) > 1e-5).tolist()]
         raise DataError(
             f"The data hold no information on {name_values(blamed)}, as when all of a group is "
             "censored before the first event, so even Firth's penalty gives no estimate. Remove "

@@ -162,7 +162,7 @@ def _trace(
         limits, kept = limit.separation.limits, limit.columns
         path = Path(replace(limit.solved, penalty=path.unit.with_columns(kept)))
         warn_of_infinite(names[limits != 0].tolist())
-    few_events = np.count_nonzero(event_rows(sample)) <= len(names)
+    few_events = int(event_rows(sample).sum()) <= len(names)
     strengths = _strengths(path, model.penalty.l1_ratio, lams, min_ratio, few_events)
     slopes, rows = np.tile(limits, (len(strengths), 1)), []
     for row, strength, point in zip(slopes, strengths, path.follow(strengths), strict=True):
@@ -233,4 +233,4 @@ def _cross_validate(
                 "estimate. Give it a small penalty with factors=, or merge sparse levels."
             )
         gains.append(held_out_gains(problem, training, strengths))
-    return total_gain(np.array(gains), np.bincount(codes, problem.rows.weights))
+    return total_gain(np.array(gains), np.bincount(codes, problem.rows.weights).astype(float))

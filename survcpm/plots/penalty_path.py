@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
 
 from survcpm.plots.canvas import (
     COLOURS,
@@ -26,9 +27,9 @@ def _strength_axes(ax: Axes | None, ylabel: str) -> Axes:
     return ax
 
 
-def _add_legend(ax: Axes, lines: list[object], labels: list[str]) -> None:
+def _add_legend(ax: Axes, lines: list[Line2D], labels: list[str]) -> None:
     legend = ax.legend(
-        lines,  # type: ignore[arg-type]
+        lines,
         [wrap(label, 28) for label in labels],
         frameon=False,
         fontsize=SMALL_FONT,
@@ -55,7 +56,7 @@ def plot_coefficients(paths: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
         ax.plot(paths.index, values[:, j], color=colour, lw=1.6)[0]
         for j, colour in zip(named, COLOURS, strict=False)
     ]
-    _add_legend(ax, [*lines], list(paths.columns[named]))
+    _add_legend(ax, lines, list(paths.columns[named]))
     return ax
 
 
@@ -72,5 +73,5 @@ def plot_gain(line: pd.DataFrame, marks: Mapping[str, float], *, ax: Axes | None
         ax.axvline(strength, color=colour, lw=1.2, linestyle=dashes)
         for strength, colour, dashes in zip(marks.values(), COLOURS[1:], ("-", "--"), strict=False)
     ]
-    _add_legend(ax, [*lines], [f"{name}: {strength:.3g}" for name, strength in marks.items()])
+    _add_legend(ax, lines, [f"{name}: {strength:.3g}" for name, strength in marks.items()])
     return ax
