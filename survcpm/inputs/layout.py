@@ -87,7 +87,11 @@ def _term_columns(
         for subset in combinations(factors, size):
             piece = numbers.union(subset)
             in_strata = not numbers and piece <= absorbed and size < len(factors)
-            if piece not in covered and not in_strata:
+            in_spline = size < len(factors) and any(
+                piece - {line} | {spline} in covered
+                for line, spline in _lines_in_splines(components, numbers)
+            )
+            if piece not in covered and not in_strata and not in_spline:
                 pieces.append(subset)
             covered.add(piece)
     # A crossing with none of its margins: each cell against the cell of the references.
@@ -101,6 +105,16 @@ def _term_columns(
         for backwards in product(*reversed(choices)):  # The first part changes fastest, as in R.
             if not (by_cell and all(i == components[place].reference for place, i, _ in backwards)):
                 yield list(reversed(backwards))
+
+
+def _lines_in_splines(
+    components: Sequence[Component], numbers: frozenset[int]
+) -> Iterator[tuple[int, int]]:
+    """Pair each plain x with the splines of x, which span it: rcs(x, 4) + arm + x:arm is valid."""
+    for line in numbers:
+        for spline, other in enumerate(components if components[line].kind == "numeric" else ()):
+            if other.knots and other.expression == components[line].expression:
+                yield line, spline
 
 
 def _merge(pieces: list[tuple[int, ...]], factors: list[int]) -> list[_Block]:
