@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from survcpm.arrays import Bools, Floats
-from survcpm.errors import DataError
+from survcpm.errors import ConvergenceError, DataError
 from survcpm.estimation.path import Path
 from survcpm.estimation.problem import solve
 from survcpm.inference.cross_validation import held_out_gains, total_gain
@@ -225,12 +225,19 @@ def _cross_validate(
                 f"Every event is in fold {label!r}, so nothing can be fitted without it. "
                 "Cross-validation needs events in at least two folds."
             )
-        training = Path(replace(problem, rows=problem.rows.take(np.flatnonzero(codes != code))))
-        if training.top.separation is not None:
-            infinite = names[~np.isfinite(training.top_slopes())].tolist()
-            raise DataError(
-                f"Without fold {label!r}, the exempt {name_values(infinite)} has no finite "
-                "estimate. Give it a small penalty with factors=, or merge sparse levels."
-            )
-        gains.append(held_out_gains(problem, training, strengths))
+        rows = problem.rows.take(np.flatnonzero(codes != code))
+        try:
+            training = Path(replace(problem, rows=rows))
+            if training.top.separation is not None:
+                infinite = names[~np.isfinite(training.top_slopes())].tolist()
+                raise DataError(
+                    f"Without fold {label!r}, the exempt {name_values(infinite)} has no finite "
+                    "estimate. Give it a small penalty with factors=, or merge sparse levels."
+                )
+            gains.append(held_out_gains(problem, training, strengths))
+        except ConvergenceError as error:
+            raise ConvergenceError(
+                f"The fit without fold {label!r} failed: more folds, larger strata or a higher "
+                f"min_ratio may help. {error}"
+            ) from error
     return total_gain(np.array(gains), np.bincount(codes, problem.rows.weights).astype(float))

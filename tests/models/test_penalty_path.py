@@ -183,3 +183,12 @@ def test_exempt_level_that_a_fold_leaves_without_events_is_named():
     rare = TABLE["id"].isin([*TABLE["id"][TABLE["event"]][:1], *TABLE["id"][~TABLE["event"]][:9]])
     with pytest.raises(sc.DataError, match="exempt 'x3' has no finite"):
         sc.choose_penalty(FORMULA, TABLE.assign(x3=rare), exempt="x3", lams=2)
+
+
+def test_fold_that_cannot_be_fitted_is_named():
+    # Without one of its two times, the small stratum's scale shrinks to 0.
+    table = TABLE.assign(site=TABLE["id"] < 2, event=True, part=TABLE["id"] % 2)
+    with pytest.raises(sc.ConvergenceError, match="without fold 0"):
+        sc.choose_penalty(
+            f"{FORMULA} + strata(site)", table, model="aft", baseline="log", folds="part", lams=[99]
+        )

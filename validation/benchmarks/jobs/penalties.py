@@ -77,7 +77,7 @@ def path_job(n, p, min_ratio, *, precise):
 
 
 # Coxnet ends a path once the fit levels off, so these end before that.
-PATHS = [(20_000, 20, 0.03), (2_000, 200, 0.01), (300, 2_000, 0.25)]
+PATHS = [(20_000, 20, 0.1), (2_000, 200, 0.01), (300, 2_000, 0.25)]
 
 JOBS = [
     ridge_job(20_000, 10),
