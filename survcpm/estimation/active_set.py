@@ -92,15 +92,20 @@ class _Quadratic:
     def closing_one_by_one(self) -> Step:
         """Move until the first gap closes, and solve again (Lawson and Hanson, 1974)."""
         gaps, kept = self._working.gaps, np.ones(self._k, dtype=bool)
+        first_leg = None
         while True:
             step = self._best(kept)
             aimed = self._gaps_after(step)
             negative = np.flatnonzero(kept & self._working.optional & (aimed < 0))
             if not len(negative):
-                return step
+                # Where the likelihood is not concave, the later legs can lose all that it gained.
+                return first_leg if first_leg and step.gain <= 0 else step
             shares = gaps[negative] / (gaps[negative] - aimed[negative])
-            gaps = np.maximum(gaps + shares.min() * (aimed - gaps), 0.0)
-            kept[negative[shares == shares.min()]] = False
+            share = float(shares.min())
+            if share > 0 and not first_leg:
+                first_leg = Step(share * step.direction, share * step.gain)
+            gaps = np.maximum(gaps + share * (aimed - gaps), 0.0)
+            kept[negative[shares == share]] = False
 
     def _gaps_after(self, step: Step) -> Floats:
         return self._working.gaps - np.diff(step.direction[: self._k], prepend=0.0)

@@ -17,6 +17,7 @@ from survcpm.inference.regression_curves import RegressionCurves, split_by
 from survcpm.inference.variance import Covariance
 from survcpm.inputs.timeline import same_value
 from survcpm.likelihoods.axis import Axis, union
+from survcpm.likelihoods.intervals import IntervalLikelihood
 from survcpm.likelihoods.protocol import Baseline
 from survcpm.likelihoods.risk_table import RiskTable
 
@@ -36,7 +37,9 @@ class LimitCurves(Curves):
         separation, rows = solution.separation, solution.problem.rows
         assert separation is not None
         likelihood = solution.problem.family(rows)
-        start = likelihood.start()
+        # With intervals, the limit may put mass in cells that the start leaves empty.
+        intervals = likelihood if isinstance(likelihood, IntervalLikelihood) else None
+        start = likelihood.start() if intervals is None else intervals.everywhere()
         # Of this baseline, only the axes and the counts are used.
         self._whole = likelihood.baseline(start, likelihood.evaluate(start))
         self._falls_to_zero = likelihood.n_baseline > 0  # A partial likelihood's curve does not.
@@ -89,11 +92,11 @@ class LimitCurves(Curves):
 
     def axis(self, group: int) -> Axis:
         axis = self._whole.axis(self._strata[group])
-        if self._tied[group] < 0 or axis.smooth or axis.lows is None:
+        if axis.smooth or axis.lows is None:
             return axis
-        # With intervals, the limit may put mass in cells that the start left empty.
-        both = union([axis, self.finite.axis(group)])
-        return replace(both, end=axis.end, gaps=axis.gaps, last=axis.last)
+        own = self.finite.axis(group)
+        both = axis if self._tied[group] < 0 else union([axis, own])
+        return replace(both, end=axis.end, gaps=axis.gaps, last=axis.last, rough=own.rough)
 
     def counts(self, group: int) -> tuple[RiskTable, int] | None:
         return None if self._whole.table is None else (self._whole.table, self._strata[group])
@@ -137,6 +140,13 @@ class LimitCurves(Curves):
         inside = axis.smooth | ((passed > 0) & ((passed < len(axis.steps)) | (axis.end < np.inf)))
         unsure = inside & np.isinf(self.link_scale(groups, at))
         se, lower, upper = (np.where(unsure, np.nan, v) for v in super().band(groups, at, alpha))
+        return se, lower, upper
+
+    def valid_band(self, groups: Ints, at: Floats, alpha: float) -> tuple[Floats, Floats, Floats]:
+        if not self.finite.axis(groups[0, 0]).rough:
+            return self.band(groups, at, alpha)
+        varies = self._varies(groups, at) == 1
+        se, lower, upper = np.where(varies, self.finite.valid_band(groups, at, alpha), np.nan)
         return se, lower, upper
 
     def crossing(self, groups: Ints, level: Floats) -> Floats:

@@ -89,6 +89,10 @@ class IntervalLikelihood:
     def start(self) -> Floats:
         return self._spread(*self._null, np.zeros(self.rows.n_columns))
 
+    def everywhere(self) -> Floats:
+        """A theta with mass in every cell."""
+        return np.concatenate([np.linspace(1, -1, self.n_baseline), np.zeros(self.rows.n_columns)])
+
     def start_near(self, other: "IntervalLikelihood", theta: Floats) -> Floats:
         k, (chosen, null) = other.n_baseline, self._null
         support = np.flatnonzero(other.gaps(theta[:k]))
@@ -198,7 +202,7 @@ class IntervalLikelihood:
         return moved
 
     def rivals(self, score: Floats) -> tuple[Ints, Ints]:
-        return ordered_pairs(self.rows.timeline, score)
+        return ordered_pairs(self.rows.timeline, score, ending=self.cells.lower >= 0)
 
     def baseline(self, theta: Floats, evaluation: Evaluation) -> StepBaseline:
         assert isinstance(evaluation, IntervalEvaluation)
