@@ -103,7 +103,7 @@ def test_an_infinite_estimate_is_valid_json_and_warnings_are_plain_lines(saved):
         ("7,1,a\n", [], r"'A', and 'a' in 1 row \(line 8\)"),
         ("7,1,A.\n", [], r"'A', and 'A\.' in 1 row \(line 8\)"),
         ("7,1\n", [], "Line 8 has 2 fields"),
-        ("", ["--weights", "tme"], "Did you mean 'time'"),
+        ("", ["--weights", "w"], "no column 'w'"),
         ("", ["--link", "logit"], "--link does not apply to --model cox.*aft or cpm"),
         ("", ["--model", "aft", "--method", "efron"], "--method does not apply"),
         ("", ["--model", "km", "--cluster", "arm"], "--cluster does not apply"),
