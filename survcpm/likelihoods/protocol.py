@@ -108,7 +108,7 @@ class SlopePenalty(Protocol):
     def value(self, slopes: Floats) -> float: ...
 
     def rise(self, slopes: Floats, change: Floats) -> float:
-        """value(slopes + change) - value(slopes), without cancellation."""
+        """value(slopes + change) - value(slopes), with a smooth part to first order only."""
 
     def best_change(self, slopes: Floats, gradient: Floats, information: Floats) -> Floats:
         """The d that maximises gradient·d - d' information d / 2 - value(slopes + d)."""
