@@ -12,11 +12,11 @@ import numpy as np
 
 from survcpm.arrays import Floats, Ints
 from survcpm.estimation.problem import Solution
-from survcpm.inputs.rows import Rows, gram
-from survcpm.inputs.timeline import count_passed
+from survcpm.inputs.rows import gram
+from survcpm.inputs.timeline import Timeline, count_passed
 from survcpm.kernels import linear
 from survcpm.kernels.censored import COUPLING, LOWER_MASS, LOWER_SLOPE, UPPER_MASS, UPPER_SLOPE
-from survcpm.likelihoods.free import CutScores
+from survcpm.likelihoods.free import CutScores, StepBaseline
 from survcpm.likelihoods.parametric import ParametricLikelihood, Terms
 from survcpm.likelihoods.partial import PartialLikelihood
 from survcpm.likelihoods.risk_table import RiskTable
@@ -26,21 +26,16 @@ TRANSFORMS = ("km", "rank", "identity", "log")
 _FLAT = 1e-9
 
 
-def transformed(rows: Rows, transform: str, at: Floats, *, as_r: bool) -> Floats:
-    """g at these values of y, from all the strata together.
-
-    R's cox.zph ignores weights here, and takes the product-limit curve just before each time.
-    """
+def transformed(timeline: Timeline, transform: str, at: Floats) -> Floats:
+    """g at these event times. As in R's cox.zph, it pools the strata and ignores weights."""
     if transform in ("identity", "log"):
         return at if transform == "identity" else np.log(at)
-    timeline, weights = rows.timeline, None if as_r else rows.weights
     if timeline.n_strata > 1:
         timeline = timeline.regrouped(None)
-        weights = None if weights is None else weights[timeline.order]
     if transform == "km":
-        heights = np.append(0.0, RiskTable.of(timeline, weights).product_limit()[1])
-        return heights[count_passed(timeline.values, at, inclusive=not as_r)]
-    counts = np.bincount(timeline.low, weights, len(timeline.values))
+        heights = np.append(0.0, RiskTable.of(timeline, None).product_limit()[1])
+        return heights[count_passed(timeline.values, at, inclusive=False)]
+    counts = np.bincount(timeline.low, minlength=len(timeline.values))
     return (counts.cumsum() - (counts - 1) / 2)[count_passed(timeline.values, at) - 1]
 
 
@@ -69,7 +64,7 @@ class Trend:
             return _partial_trend(solution, likelihood, transform)
         if isinstance(likelihood, ParametricLikelihood):
             return _parametric_trend(solution, likelihood)
-        return _free_trend(solution, transform)
+        return _free_trend(solution)
 
     @cached_property
     def _explained(self) -> Floats:
@@ -119,17 +114,14 @@ class Trend:
         return found
 
 
-def _standardised(g: Floats) -> Floats:
-    """The test does not depend on g's origin or unit, but its rounding does."""
-    centred = g - g.mean()
-    return centred / (np.abs(centred).mean() or 1.0)
-
-
 def _partial_trend(solution: Solution, likelihood: PartialLikelihood, transform: str) -> Trend:
     rows, times = likelihood.rows, likelihood.times
     x, hazards = rows.x, likelihood.hazards(solution.theta)
     at = rows.timeline.values[times.positions]
-    g = _standardised(transformed(rows, transform, at, as_r=True))
+    g = transformed(rows.timeline, transform, at)
+    # The test does not depend on g's origin or unit, but its rounding does.
+    g = g - g.mean()
+    g /= np.abs(g).mean() or 1.0
     moments, (once, twice) = hazards.moments(x), hazards.accumulate(np.array([g, g * g]))
     return Trend(
         solution,
@@ -140,25 +132,33 @@ def _partial_trend(solution: Solution, likelihood: PartialLikelihood, transform:
     )
 
 
-def _free_trend(solution: Solution, transform: str) -> Trend:
-    rows, scores = solution.problem.rows, solution.evaluation.scores
-    assert isinstance(scores, CutScores)
-    table = RiskTable.of(rows.timeline, rows.weights)
-    cuts = rows.timeline.values[(table.events > 0) & (table.survivors > 0)]
-    g = _standardised(transformed(rows, transform, cuts, as_r=False))
-    x, upper, lower, derivatives = scores.x, scores.upper, scores.lower, scores.derivatives
+def _free_trend(solution: Solution) -> Trend:
+    """g is F(α(y)), the curve at the mean covariates, and moves with α.
+
+    Were g held fixed, each row's own intercept would absorb its share of γ: the information
+    would then fall far short of the score's variance.
+    """
+    scores = solution.evaluation.scores
+    baseline = solution.likelihood.baseline(solution.theta, solution.evaluation)
+    assert isinstance(scores, CutScores) and isinstance(baseline, StepBaseline)
+    x, derivatives, k = scores.x, scores.derivatives, len(baseline.intercepts)
+    g, rate = baseline.link.cdf(baseline.intercepts), baseline.link.density(baseline.intercepts)
+    g -= g.mean()
     # An open bound takes the last cut, but its derivatives are zero.
+    upper, lower = scores.upper % k, scores.lower % k
     above, below = g[upper], g[lower]
     at_upper, at_lower = derivatives[UPPER_MASS] * above, derivatives[LOWER_MASS] * below
     tension = derivatives[COUPLING] * (above - below)
     corner = gram(x, at_upper * above + at_lower * below + tension * (above - below))
-    sides = (upper % len(g), at_upper + tension), (lower % len(g), at_lower - tension)
-    border = [sum(np.bincount(cut, row * mass, len(g)) for cut, mass in sides) for row in x]
-    cross = np.vstack([np.transpose(border), gram(x, at_upper + at_lower)])
-    slopes = derivatives[UPPER_SLOPE] * above + derivatives[LOWER_SLOPE] * below
-    return Trend(
-        solution, np.einsum("pi,i", x, slopes), cross, corner, lambda: scores.by_row(x * slopes)
+    sides = (
+        (upper, at_upper + tension - derivatives[UPPER_SLOPE] * rate[upper]),
+        (lower, at_lower - tension - derivatives[LOWER_SLOPE] * rate[lower]),
     )
+    border = [sum(np.bincount(cut, row * mass, k) for cut, mass in sides) for row in x]
+    cross = np.vstack([np.array(border).T, gram(x, at_upper + at_lower)])
+    slopes = derivatives[UPPER_SLOPE] * above + derivatives[LOWER_SLOPE] * below
+    gradient = np.einsum("pi,i", x, slopes)
+    return Trend(solution, gradient, cross, corner, lambda: scores.by_row(x * slopes))
 
 
 def _parametric_trend(solution: Solution, likelihood: ParametricLikelihood) -> Trend:

@@ -100,7 +100,14 @@ class HazardBaseline:
         return cls(LINKS["loglog"], information, table, alpha, starts)
 
     def axis(self, stratum: int) -> Axis:
-        return self.table.axis(stratum)
+        axis, table = self.table.axis(stratum), self.table
+        if stratum not in table.gaps:
+            return axis
+        # As in R, the hazard carries on after a time with nobody at risk.
+        timeline = table.timeline
+        last = timeline.low[timeline.row_starts[stratum + 1] - 1]
+        end = float(timeline.values[last]) if table.survivors[last] > 0 else np.inf
+        return Axis(timeline.values[table.event_positions(stratum)], end)
 
     def alpha(self, stratum: int, at: Floats) -> Floats:
         return np.append(np.inf, self._own(stratum))[self.axis(stratum).passed(at)]

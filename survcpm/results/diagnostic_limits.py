@@ -47,28 +47,36 @@ def _penalised(subject: str) -> DataError:
     )
 
 
-def choose_transform(fitted: Fitted, transform: str | None, *, for_test: bool = True) -> str:
-    """Check that g(y) exists and, for a test, that the outcome gives it room to vary."""
-    problem, name = fitted.estimate.solution.problem, fitted.description.outcome_name
+def choose_transform(fitted: Fitted, transform: str | None) -> str:
+    """The g(y) of the parallelism test. A full likelihood has only its own."""
+    if fitted.model.is_partial:
+        return check_transform(fitted, transform)
+    family, own = fitted.estimate.solution.problem.family, "km"
+    if isinstance(family, Parametric):
+        own = "log" if family.basis.logarithmic else "identity"
+    else:
+        check_transform(fitted, None)
+    if transform not in (None, own):
+        raise DataError(
+            f"This full likelihood has one test of parallelism, with transform={own!r}. Leave out "
+            f"transform={transform!r}, or fit with cox(method='efron') to choose among "
+            f"{name_values(TRANSFORMS)}."
+        )
+    return own
+
+
+def check_transform(fitted: Fitted, transform: str | None) -> str:
+    """Check that g(y) exists, and that the outcome gives it room to vary."""
+    rows, name = fitted.estimate.solution.problem.rows, fitted.description.outcome_name
     if transform is not None and transform not in TRANSFORMS:
         raise ValueError(f"transform={transform!r} is not one of {name_values(TRANSFORMS)}.")
-    if for_test and isinstance(problem.family, Parametric):
-        own = "log" if problem.family.basis.logarithmic else "identity"
-        if transform not in (None, own):
-            raise DataError(
-                f"This parametric baseline is tested with transform={own!r} only. For "
-                f"{transform!r}, fit with baseline='free'."
-            )
-        return own
-    table = RiskTable.of(problem.rows.timeline, problem.rows.weights)
-    values = table.timeline.values[table.events > 0]
-    if transform == "log" and values.min() <= 0:
+    table = RiskTable.of(rows.timeline, rows.weights)
+    if transform == "log" and rows.timeline.values[table.events > 0].min() <= 0:
         raise DataError(f"transform='log' needs {name!r} above 0 at every event. Use 'km'.")
-    if not fitted.model.is_partial:
-        values = table.timeline.values[(table.events > 0) & (table.survivors > 0)]
-    if not len(values) or values.min() == values.max():
+    cuts = rows.timeline.values[(table.events > 0) & (table.survivors > 0)]
+    if not len(cuts) or cuts.min() == cuts.max():
         raise DataError(
-            f"{name!r} is in effect a binary outcome: it divides the rows at one value only, so "
-            "an effect cannot differ along it, and parallelism has no meaning."
+            f"{name!r} is a binary outcome, or acts as one: it divides the rows at one value only. "
+            "An effect cannot differ along it, so there is no parallelism to check."
         )
     return transform or "km"

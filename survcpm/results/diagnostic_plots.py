@@ -12,7 +12,7 @@ from survcpm.inference.parallelism import transformed
 from survcpm.inference.wald import critical_value
 from survcpm.inputs.messages import name_values, suggest
 from survcpm.likelihoods.risk_table import RiskTable
-from survcpm.results.diagnostic_limits import choose_transform
+from survcpm.results.diagnostic_limits import check_transform
 from survcpm.results.fitted import Fitted
 from survcpm.results.period_effects import name_ranges
 from survcpm.results.text import number
@@ -22,11 +22,11 @@ if TYPE_CHECKING:
 
 _MOST_VALUES = 6
 _LINK_SCALES = {
-    "loglog": "log(−log S)",
-    "cloglog": "log(−log(1 − S))",
-    "logit": "Log odds of S",
-    "probit": "Probit of S",
-    "cauchit": "Cauchit of S",
+    "loglog": "log(−log {})",
+    "cloglog": "log(−log(1 − {}))",
+    "logit": "Log odds of {}",
+    "probit": "Probit of {}",
+    "cauchit": "Cauchit of {}",
 }
 
 
@@ -37,12 +37,12 @@ def plot_schoenfeld(
     from survcpm.plots.diagnostics import plot_smooth
 
     estimate, z = fitted.estimate, critical_value(alpha)
-    transform = choose_transform(fitted, transform, for_test=False)
+    transform = check_transform(fitted, transform)
     values, reference, ylabel = _term_residuals(fitted, term)
     rows = estimate.solution.problem.rows
     timeline = rows.timeline
     times, sources = timeline.values[timeline.low[timeline.exact]], timeline.order[timeline.exact]
-    at = transformed(rows, transform, times, as_r=True)
+    at = transformed(timeline, transform, times)
     weights = np.ones(len(at)) if rows.weights is None else rows.weights[timeline.exact]
     clusters = sources if estimate.clusters is None else estimate.clusters[sources]
     grid = np.linspace(at.min(), at.max(), 200)
@@ -121,7 +121,10 @@ def plot_parallelism(fitted: Fitted, column: str, ax: "Axes | None") -> "Axes":
         lines.append(
             pd.DataFrame({"group": labels[group], "at": values[own], "estimate": heights[own]})
         )
-    curves, ylabel = pd.concat(lines, ignore_index=True), _LINK_SCALES[link.name]
+    curves = pd.concat(lines, ignore_index=True)
+    ylabel = _LINK_SCALES[link.name].format(
+        "S(t)" if description.kind == "survival" else "P(Y > y)"
+    )
     ax = prepare_axes(ax, (8.0, 4.4), description.outcome_name, ylabel)
     if description.kind == "survival" and curves["at"].min() > 0:
         ax.set_xscale("log")
@@ -132,6 +135,7 @@ def plot_parallelism(fitted: Fitted, column: str, ax: "Axes | None") -> "Axes":
         xlabel=description.outcome_name,
         ylabel=ylabel,
         legend_title=column,
+        step=description.levels is None,
         probability=False,
         tick_labels=dict(enumerate(description.levels or ())),
     )

@@ -47,8 +47,8 @@ class DiagnosticMethods:
         Parameters
         ----------
         transform : {"km", "rank", "identity", "log"}
-            g. The default is 1 - the Kaplan–Meier curve; a parametric baseline uses its own
-            y or log y.
+            g, for a partial likelihood; the default is the Kaplan–Meier curve. A full likelihood
+            uses its curve at the mean covariates or, if parametric, its own y or log y.
         robust
             Whether the score's variance is a sandwich. By default it is when the fit's errors
             are. ``cox.zph`` never uses one, so pass False to reproduce it for such a fit.
@@ -166,8 +166,8 @@ class DiagnosticMethods:
     ) -> "Axes":
         """Draw a term's or a coefficient's scaled Schoenfeld residuals, smoothed, with a band.
 
-        The line follows the dashed one where the model holds. Time is spaced by `transform`, as
-        in `check_parallelism`. `points=False` leaves out the residuals, to show the line larger.
+        The line follows the dashed one where the model holds. Time is spaced by `transform`; see
+        `check_parallelism`. `points=False` leaves out the residuals, to show the line larger.
         """
         fitted = self._fitted
         need_covariates(fitted, "plot_schoenfeld()")

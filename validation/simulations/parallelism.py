@@ -28,6 +28,25 @@ def efron(rng):
     return sc.cox(f"Surv(time, event) ~ {RIGHT}", draw(rng, "loglog"), method="efron")
 
 
+def busy(link, method=None, grades=None):
+    """Strong effects, a spline and a factor with a rare level; tied, and censored late and hard."""
+
+    def fit(rng):
+        data = draw(rng, link)
+        site = rng.choice(4, ROWS, p=[0.4, 0.3, 0.2, 0.1])
+        y = data["y"] + 0.5 * data["age"] + 0.4 * site
+        limit, right = rng.uniform(0.3, 1.2, ROWS), "C(site) + rcs(age, 4) + arm"
+        data |= {"site": site, "time": np.ceil(20 * np.clip(np.minimum(y, limit), -9, 9)) + 200}
+        data |= {"event": np.ceil(20 * y) <= np.ceil(20 * limit)}
+        if grades:
+            return sc.cpm(f"y ~ {right}", {**data, "y": np.digitize(y, grades)}, link=link)
+        if method:
+            return sc.cox(f"Surv(time, event) ~ {right}", data, method=method)
+        return sc.cpm(f"Surv(time, event) ~ {right}", data, link=link)
+
+    return fit
+
+
 def sandwich(method, clustered):
     """Each patient is entered twice, or has a sampling weight."""
 
@@ -45,10 +64,10 @@ def sandwich(method, clustered):
 
 
 def rejections(fit):
-    """The rates for the binary term, the continuous term and the total."""
+    """The rates for the first term, the second and the total."""
     p = replicate(lambda rng: fit(rng).check_parallelism()["p"].to_numpy(), seed=5)
     assert not np.isnan(p).any()
-    return [rate(column < 0.05) for column in p.T]
+    return [rate(column < 0.05) for column in p.T[[0, 1, -1]]]
 
 
 def main():
@@ -59,11 +78,14 @@ def main():
         **{f"{link}, linear baseline": full(link, "y", "linear") for link in LINKS},
         "Weibull, censored": full("loglog", "Surv(time, event)", "log"),
         "Efron, censored": efron,
+        "Efron, factor and spline": busy("loglog", "efron"),
+        **{f"{link}, factor and spline": busy(link) for link in LINKS},
+        "logit, factor and spline, rare grades": busy("logit", grades=[-3, -2, 0, 1, 4, 4.5]),
         **{f"{m}, each row twice, cluster=": sandwich(m, True) for m in ("efron", "full")},
         **{f"{m}, sampling weights": sandwich(m, False) for m in ("efron", "full")},
     }
     rows = [[name, *rejections(fit)] for name, fit in designs.items()]
-    print(markdown_table(["Model", "Binary term", "Continuous term", "Total"], rows))
+    print(markdown_table(["Model", "Arm or factor", "Age or spline", "Total"], rows))
 
 
 if __name__ == "__main__":

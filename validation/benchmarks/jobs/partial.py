@@ -17,7 +17,7 @@ PLAIN = f"Surv(time, event) ~ {right_side(COLUMNS)}"
 def start_stop_data():
     """Three rows for each patient, with a new x1 in each."""
     patients, rng = survival_data(ROWS // 3, COLUMNS), np.random.default_rng(1)
-    shares = np.sort(rng.uniform(0.05, 0.95, (2, len(patients))), axis=0) + [[-0.02], [0.02]]
+    shares = [rng.uniform(low, low + 0.45, len(patients)) for low in (0.03, 0.52)]
     ends = np.array([np.zeros(len(patients)), *shares, np.ones(len(patients))])
     ends = np.ceil(1e6 * ends * (patients["time"].to_numpy() + 1e-3))
     parts = [
