@@ -14,7 +14,7 @@ import pandas as pd
 
 from survcpm.errors import DataError
 from survcpm.inputs.files_layout import Layout, find_layout
-from survcpm.inputs.files_values import MISSING, decimal_mark, is_number, read_cells
+from survcpm.inputs.files_values import MISSING, decimal_mark, is_number, read_cells, read_texts
 
 _OTHER_FORMATS = {
     b"PK\x03\x04": "an Excel workbook or a zip archive",
@@ -32,7 +32,11 @@ _ROWS_TO_KNOW_A_SUM = 8
 
 
 def read_table(
-    path: str | os.PathLike[str], columns: Sequence[str], *, encoding: str | None = None
+    path: str | os.PathLike[str],
+    columns: Sequence[str],
+    *,
+    encoding: str | None = None,
+    optional: Sequence[str] = (),
 ) -> pd.DataFrame:
     """Read the named columns of a delimited text file.
 
@@ -45,6 +49,8 @@ def read_table(
         the header row and the separator.
     encoding
         Needed unless the file is UTF-8, UTF-16 with a byte-order mark, or Windows-1252.
+    optional
+        Further columns, such as identifiers, to read as plain text if the file has them.
 
     Returns
     -------
@@ -60,7 +66,7 @@ def read_table(
         If the file lacks one of the columns.
     """
     text, encoding = _read_text(Path(path), encoding)
-    layout = find_layout(text, list(dict.fromkeys(columns)))
+    layout = find_layout(text, list(dict.fromkeys(columns)), optional)
     table = pd.DataFrame(_read_columns(layout), copy=False)
     _refuse_row_of_sums(table)
     table.attrs["encoding"] = encoding
@@ -121,7 +127,9 @@ def _read_columns(layout: Layout) -> dict[str, "pd.Series[Any]"]:
 
     wanted = set(layout.positions.values())
     numeric = {j for j in wanted if all(is_number(cell, decimal) for cell in samples[j])}
-    parsed = _parse(layout, wanted, as_text=wanted - numeric, decimal=decimal)
+    labels = set(layout.optional.values())
+    numeric -= labels
+    parsed = _parse(layout, wanted | labels, as_text=(wanted | labels) - numeric, decimal=decimal)
     # pandas takes 1.234 for a fraction, which needs evidence from this column or the others.
     doubtful = {
         j
@@ -136,7 +144,7 @@ def _read_columns(layout: Layout) -> dict[str, "pd.Series[Any]"]:
             columns[name] = parsed[j]
         else:
             columns[name] = read_cells(name, parsed[j], usual_mark, trust_points=trusted == ".")
-    return columns
+    return columns | {name: read_texts(name, parsed[j]) for name, j in layout.optional.items()}
 
 
 def _parse(

@@ -3,6 +3,7 @@
 import csv
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -33,7 +34,7 @@ class Layout:
         From this offset on, the text holds those rows alone, in UTF-8.
     lines
         The line of the file on which each row starts, counted from 1.
-    positions
+    positions, optional
         The field that holds each column asked for.
     first_rows
         The cells of the first rows, in every column.
@@ -44,6 +45,7 @@ class Layout:
     offset: int
     lines: "pd.Index[int]"
     positions: dict[str, int]
+    optional: dict[str, int]
     first_rows: list[list[str]]
 
 
@@ -75,11 +77,13 @@ class _Lines:
         return self.text[self.starts[line] : self.starts[line + 1]].decode(errors="replace")
 
 
-def find_layout(text: bytes, columns: list[str]) -> Layout:
+def find_layout(text: bytes, columns: list[str], optional: Sequence[str]) -> Layout:
     """Locate `columns` in a UTF-8 text whose lines all end in line feeds."""
     lines = _Lines(text)
     separator, header = _find_header(lines, columns)
     positions = {name: _position(name, header) for name in columns}
+    present = set(map(_fold, header.cells))
+    extra = {n: _position(n, header) for n in optional if _fold(n) in present and n not in columns}
     width = _count_fields(lines, separator, header)
 
     offset = int(lines.starts[header.stop])
@@ -94,7 +98,7 @@ def find_layout(text: bytes, columns: list[str]) -> Layout:
     if numbers.empty:
         raise DataError(f"There are no rows of data under the header on line {header.start + 1}.")
     first_rows = [_read_row(lines, n - 1, separator).cells for n in numbers[:_SAMPLE_LINES]]
-    return Layout(separator, text, offset, numbers, positions, first_rows)
+    return Layout(separator, text, offset, numbers, positions, extra, first_rows)
 
 
 def _read_row(lines: _Lines, start: int, separator: str) -> _Row:

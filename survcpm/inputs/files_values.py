@@ -88,14 +88,7 @@ def read_cells(
     `usual_mark` is the decimal mark of the rest of the file, if it shows one. With
     `trust_points`, 1.234 is a fraction even if it does not.
     """
-    raw_codes, raw_texts = pd.factorize(cells)
-    code_of: dict[str, int] = {}
-    recoded = [
-        -1 if text in MISSING else code_of.setdefault(text, len(code_of))
-        for text in map(_tidy, raw_texts.tolist())
-    ]
-    column = _Column(name, list(code_of), np.array([*recoded, -1])[raw_codes], cells.index)
-
+    column = _distinct(name, cells)
     if not column.texts:
         return pd.Series(np.nan, index=cells.index)
     if all(text.lower() in ("true", "false") for text in column.texts):
@@ -109,6 +102,22 @@ def read_cells(
     if (dates := _read_dates(column)) is not None:
         return dates
     return column.spread(column.texts)
+
+
+def read_texts(name: str, cells: "pd.Series[Any]") -> "pd.Series[Any]":
+    """Tidy a column of text, and leave it as text."""
+    column = _distinct(name, cells)
+    return column.spread(column.texts)
+
+
+def _distinct(name: str, cells: "pd.Series[Any]") -> _Column:
+    raw_codes, raw_texts = pd.factorize(cells)
+    code_of: dict[str, int] = {}
+    recoded = [
+        -1 if text in MISSING else code_of.setdefault(text, len(code_of))
+        for text in map(_tidy, raw_texts.tolist())
+    ]
+    return _Column(name, list(code_of), np.array([*recoded, -1])[raw_codes], cells.index)
 
 
 def _tidy(cell: str) -> str:
