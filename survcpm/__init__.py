@@ -1,5 +1,8 @@
 """Survival analysis and ordinal regression from one model: P(Y ≥ y | x) = F(α_y + xβ)."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from survcpm import datasets
 from survcpm.errors import (
     ConvergenceError,
@@ -21,6 +24,9 @@ from survcpm.models.turnbull import turnbull
 from survcpm.results.distributions import Distributions
 from survcpm.results.fit import Fit
 
+if TYPE_CHECKING:
+    from survcpm.report import TrialReport, trial_report
+
 __version__ = "0.1.0"
 
 __all__ = [
@@ -35,6 +41,7 @@ __all__ = [
     "InfiniteEstimateWarning",
     "Ridge",
     "Spline",
+    "TrialReport",
     "aft",
     "choose_penalty",
     "compare",
@@ -49,5 +56,13 @@ __all__ = [
     "kaplan_meier",
     "logrank",
     "penalty_path",
+    "trial_report",
     "turnbull",
 ]
+
+
+def __getattr__(name: str) -> object:
+    """Import the report on first use, as most scripts never need it."""
+    if name in ("TrialReport", "trial_report"):
+        return getattr(import_module("survcpm.report"), name)
+    raise AttributeError(f"module 'survcpm' has no attribute {name!r}")

@@ -5,10 +5,13 @@ import click
 from survcpm.cli.console import PlainGroup
 from survcpm.cli.demo import demo
 from survcpm.cli.fit import fit
+from survcpm.cli.report import report
 
 
 @click.group(
-    cls=PlainGroup, commands=[demo, fit], context_settings={"help_option_names": ["-h", "--help"]}
+    cls=PlainGroup,
+    commands=[demo, fit, report],
+    context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="survcpm")
 def main() -> None:

@@ -46,6 +46,7 @@ def plot_curves(
     xlabel: str,
     ylabel: str,
     legend_title: str | None = None,
+    legend_above: bool = False,
     probability: bool = True,
     tick_labels: Mapping[float, object] | None = None,
     xlim: tuple[float, float] | None = None,
@@ -67,6 +68,8 @@ def plot_curves(
     at_risk
         Maps the x ticks to a frame of `group`, `at`, `estimate`, shown under the axes. To choose
         the times, set the ticks of `ax` first.
+    legend_above
+        Whether the legend goes over the axes, which keeps their width and hides no curve.
     step
         Whether each estimate holds until the next `at`; otherwise points are joined.
     probability
@@ -98,7 +101,9 @@ def plot_curves(
         # Long names would squeeze the curves, so the table refers to the legend by number.
         row_names = [f"({i + 1})" for i in range(len(names))]
         names = [f"{key} {name}" for key, name in zip(row_names, names, strict=True)]
-    if len(names) > 1 or legend_title or row_names is not names:
+    if legend_above:
+        _add_legend_above(ax, handles, names)
+    elif len(names) > 1 or legend_title or row_names is not names:
         _add_legend(ax, handles, names, legend_title, beside)
     make_room(ax)
     if at_risk and names:
@@ -201,11 +206,30 @@ def _add_legend(
         if sum(1.25 * label.count("\n") + 1.6 for label in labels) * size < 0.85 * height:
             break
     place: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1)} if beside else {}
+    _place_legend(ax, handles, labels, wrap(title, length) if title else None, size, place)
+
+
+def _add_legend_above(ax: Axes, handles: list[Line2D], names: list[str]) -> None:
+    width = 0.8 * size_in_points(ax)[0]
+    labels = [wrap(name, int(width / (0.55 * SMALL_FONT))) for name in names]
+    columns = int(np.clip(width // (max(map(text_width, labels)) + 45), 1, len(names)))
+    place = {"loc": "lower left", "bbox_to_anchor": (0, 1), "ncols": columns, "borderaxespad": 0}
+    _place_legend(ax, handles, labels, None, SMALL_FONT, place)
+
+
+def _place_legend(
+    ax: Axes,
+    handles: list[Line2D],
+    labels: list[str],
+    title: str | None,
+    size: float,
+    place: dict[str, Any],
+) -> None:
     # The names are set afterwards, since Matplotlib may skip those that start with "_".
     legend = ax.legend(
         handles,
-        ["name"] * len(names),
-        title=wrap(title, length) if title else None,
+        ["name"] * len(labels),
+        title=title,
         frameon=False,
         alignment="left",
         handlelength=2.6,

@@ -36,6 +36,7 @@ def plot_forest(
     xlabel: str,
     ratio: bool = True,
     columns: Sequence[str] = (),
+    estimates: bool = True,
     alpha: float = 0.05,
     xlim: tuple[float, float] | None = None,
 ) -> Axes:
@@ -50,6 +51,8 @@ def plot_forest(
         Ratios get a log axis and a reference line at 1; differences a line at 0.
     columns
         Columns of `frame` to print at the right, as they are, under their names.
+    estimates
+        Whether the estimates and their limits are printed, before `columns`.
     alpha
         The limits' error rate, for the title of the numbers.
     xlim
@@ -70,7 +73,7 @@ def plot_forest(
         "" if is_heading else _format_row(row, ratio)
         for row, is_heading in zip(np.where(known, values, np.nan), heading, strict=True)
     ]
-    table = [[f"Estimate ({100 * (1 - alpha):g}% CI)", *numbers]]
+    table = [[f"Estimate ({100 * (1 - alpha):g}% CI)", *numbers]] if estimates else []
     table += [[name, *("" if pd.isna(x) else str(x) for x in frame[name])] for name in columns]
     widths = [max(text_width(cells[0]) * _BOLD_WIDTH, *map(text_width, cells)) for cells in table]
     label_width = max(
