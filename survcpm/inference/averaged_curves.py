@@ -18,6 +18,7 @@ from survcpm.inference.estimate import Estimate
 from survcpm.inference.limit_curves import LimitCurves
 from survcpm.inference.regression_curves import RegressionCurves
 from survcpm.likelihoods.axis import Axis, union
+from survcpm.likelihoods.mixed_link import MixedLink
 
 # Chebyshev's nodes on each unit of the linear predictor. Every link is then met to about 1e-10.
 _ORDER = 16
@@ -142,6 +143,9 @@ class AveragedCurves(Curves):
                 densities = self.link.density(u) * weights[:, part]
                 on_alpha[:, part] = np.tensordot(mixture.shares[family], densities, 1)
                 gradient[:, k : covariance.size] += densities.sum(axis=2).T @ mixture.x_sums[family]
+                if isinstance(self.link, MixedLink):
+                    by_sd = (self.link.by_sd(u) * weights[:, part]).sum(axis=2)
+                    gradient[:, k - 1] += mixture.shares[family] @ by_sd
                 on_nodes[:, family] += np.einsum("qrm,rm->rq", self.link.cdf(u), weights[:, part])
             if k:
                 places, slopes = finite.baseline.jacobian(finite.strata[family[0]], at)
@@ -157,7 +161,8 @@ class AveragedCurves(Curves):
         order = estimate.solution.problem.rows.timeline.order
         units = np.arange(len(order)) if estimate.clusters is None else estimate.clusters[order]
         # A whole-number weight stands for that many rows; a sandwich squares the weight.
-        sizes = (weights if estimate.robust else np.sqrt(weights)) / weights.sum()
+        copies = not estimate.robust and estimate.clusters is None
+        sizes = (np.sqrt(weights) if copies else weights) / weights.sum()
         by_unit = sparse.csr_array((sizes, (units, np.arange(len(order)))))
         shares = by_unit @ sparse.hstack([m.by_row for m in self._mixtures], format="csr")
         return shares.T @ shares

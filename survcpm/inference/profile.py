@@ -33,16 +33,16 @@ def profile_limits(solution: Solution, z: float) -> Floats:
             reach = z * math.sqrt(covariance[place, place])
             for side, sign in enumerate((-1, 1)):
                 path = _Path(solution, place, covariance[place])
-                limits[column, side] = _crossing(path.root_at, z, slopes[column], 0.0, sign * reach)
+                limits[column, side] = crossing(path.root_at, z, slopes[column], 0.0, sign * reach)
     for column in np.flatnonzero(np.isinf(slopes)).tolist():
         root_at, outward = partial(_root_short_of_limit, solution, column), -np.sign(slopes[column])
         at_zero = root_at(0.0)
         stride = outward if at_zero < z else -outward
-        limits[column, int(outward > 0)] = _crossing(root_at, z, 0.0, at_zero, stride)
+        limits[column, int(outward > 0)] = crossing(root_at, z, 0.0, at_zero, stride)
     return limits
 
 
-def _crossing(root_at: SignedRoot, z: float, start: float, at_start: float, stride: float) -> float:
+def crossing(root_at: SignedRoot, z: float, start: float, at_start: float, stride: float) -> float:
     """Where root_at is z, on the side of `start` that `stride` points to.
 
     The root is nearly straight, so secants find it in a few fits; a bracket keeps them safe.

@@ -47,13 +47,14 @@ class Formula:
     strata: tuple[Expression, ...]
     right: tuple[Expression, ...]  # Every expression on the right side.
     sources: tuple[str, ...]  # The columns that appear in anything but a bare main effect.
+    random: Expression | None = None  # The column of (1 | id).
 
 
 def formula_columns(formula: str) -> tuple[str, ...]:
     """List the columns that a formula reads, left side first."""
     parsed = parse_formula(formula)
-    expressions = (*parsed.left.parts.values(), *parsed.right)
-    return tuple(dict.fromkeys(name for part in expressions for name in part.columns))
+    expressions = (*parsed.left.parts.values(), *parsed.right, parsed.random)
+    return tuple(dict.fromkeys(name for part in expressions if part for name in part.columns))
 
 
 def parse_formula(text: str) -> Formula:
@@ -81,6 +82,7 @@ def _parse(text: str) -> Formula:
             "'Surv(time, event) ~ arm'.",
         )
     outcome = _read_left_side(text[: len(left)].strip())
+    random, right = _take_random(text[len(left) + 1 :], right)
     written = _expand(text[len(left) + 1 :], right)
 
     special: dict[str, list[Expression]] = {"offset": [], "strata": []}
@@ -109,7 +111,19 @@ def _parse(text: str) -> Formula:
         strata,
         (*(variable.expression for variable in places), *offsets, *strata),
         tuple(dict.fromkeys(n for part in (*derived, *offsets, *strata) for n in part.columns)),
+        random,
     )
+
+
+def _take_random(text: str, masked: str) -> tuple[Expression | None, str]:
+    """The column of a term (1 | id), and the masked right side with a plain 1 in its place."""
+    for found in re.finditer(r"(?:^|(?<=\+))\s*\(\s*1\s*\|([^()|:/]+)\)\s*(?=$|[+-])", masked):
+        before = masked[: found.start()]
+        if before.count("(") == before.count(")"):
+            column = parse_expression(text[slice(*found.span(1))].strip())
+            if column.operation == "column":
+                return column, before + "1".ljust(len(found[0])) + masked[found.end() :]
+    return None, masked
 
 
 def _unreadable(text: str, reason: str) -> FormulaError:
@@ -175,8 +189,8 @@ def _check_token(text: str, token: Any) -> None:
     elif "|" in sign:
         raise _unreadable(
             text,
-            "Random effects such as (1 | id) are not offered. Pass cluster='id' for errors that "
-            "allow for clustering, or add strata(id). A logical 'or' goes inside I().",
+            "The only random effect offered is one intercept for one column, added as + (1 | id): "
+            "no slopes, and no nested or crossed terms. A logical 'or' goes inside I().",
         )
     elif set(sign) - set("+-*:^"):
         raise _unreadable(

@@ -62,6 +62,8 @@ class Sample:
     causes
         With ``censored=``, the code of each row, that of censoring among them. `outcome.exact`
         then marks an event of any cause.
+    random
+        The clusters of a random intercept.
     """
 
     formula: str
@@ -78,6 +80,7 @@ class Sample:
     n_zero_weight: int
     event_text: str | None
     causes: Groups | None = None
+    random: Groups | None = None
 
 
 def regression_sample(
@@ -125,6 +128,11 @@ def _read(
 ) -> Sample:
     if missing not in ("drop", "raise"):
         raise ValueError(f"missing must be 'drop' or 'raise', not {missing!r}.")
+    if formula.random and (grouped or censored is not None):
+        raise FormulaError(
+            f"The random intercept in {formula.text!r} is offered only by cpm, aft and cox. "
+            "Remove it, or use one of those."
+        )
     scope, left = Scope(open_table(data)), formula.left
     weight, cluster = _named_column("weights", weights_name), _named_column("cluster", cluster_name)
     dropped, n_zero_weight = _choose_rows(scope, formula, weight, cluster, missing)
@@ -157,6 +165,7 @@ def _read(
         n_zero_weight,
         left.parts["event"].name if left.kind == "survival" else None,
         causes,
+        read_groups(scope, formula.random, identifiers=True) if formula.random else None,
     )
 
 
@@ -183,7 +192,7 @@ def _choose_rows(
     if len(labels) == 0:
         raise DataError("The data have no rows.")
     gaps = unknown_outcomes(scope, formula.left)
-    for expression in (*formula.right, weight, cluster):
+    for expression in (*formula.right, formula.random, weight, cluster):
         if expression and (flags := scope.evaluate(expression).missing) is not None:
             gaps.append((expression, flags))
     weightless = _zero_weights(scope, weight) if weight else None

@@ -92,7 +92,7 @@ class ParametricLikelihood:
             self.free = np.delete(self.free, self._falls)
         self.n_baseline = len(self.free) - rows.n_columns
         self.terms: list[Terms] = []
-        self._constant = 0.0
+        self.constant = 0.0
         for place, stratum in enumerate(self._strata):
             self._add_terms(place, slice(*timeline.row_starts[stratum : stratum + 2]))
 
@@ -147,12 +147,12 @@ class ParametricLikelihood:
         z = -basis.slopes(t)[1:] if basis.size > 2 else np.full((1, len(t)), -1.0)
         self.terms.append(Terms(linear.POSITIVE, members, gamma[1:], z, 0, weights, None))
         count = len(t) if weights is None else weights.sum()
-        self._constant -= count * np.log(basis.scale)
+        self.constant -= count * np.log(basis.scale)
         if basis.logarithmic:
             total = t.sum() if weights is None else (t * weights).sum()
-            self._constant -= count * basis.centre + basis.scale * total
+            self.constant -= count * basis.centre + basis.scale * total
 
-    def _filled(self, theta: Floats) -> Floats:
+    def filled(self, theta: Floats) -> Floats:
         full = self._full.copy()
         full[self.free] = theta
         return full
@@ -176,8 +176,8 @@ class ParametricLikelihood:
         return self.start()
 
     def evaluate(self, theta: Floats, workspace: Floats | None = None) -> Evaluation:
-        full, size = self._filled(theta), len(self._full)
-        value, sums = self._constant, np.zeros((size + 1, size))
+        full, size = self.filled(theta), len(self._full)
+        value, sums = self.constant, np.zeros((size + 1, size))
         for terms in self.terms:
             own_value, own_sums = terms.sums(self.link, full)
             value += own_value
@@ -197,7 +197,7 @@ class ParametricLikelihood:
 
     def advance(self, theta: Floats, step: Floats, length: float) -> Floats | None:
         moved = theta + length * step
-        return moved if (self._filled(moved)[self._falls] < 0).all() else None
+        return moved if (self.filled(moved)[self._falls] < 0).all() else None
 
     def rivals(self, score: Floats) -> tuple[Ints, Ints]:
         """Only the level of α can run off with the slopes, so each stratum has a single cut."""
@@ -213,7 +213,7 @@ class ParametricLikelihood:
     def baseline(self, theta: Floats, evaluation: Evaluation) -> SmoothBaseline:
         places = np.full(self.rows.timeline.n_strata, -1)
         places[self._strata] = np.arange(len(self._strata))
-        gamma = self._filled(theta)[: self._n_gamma].reshape(-1, self.basis.size)
+        gamma = self.filled(theta)[: self._n_gamma].reshape(-1, self.basis.size)
         return SmoothBaseline(
             self.link, evaluation.information, self.rows, self.basis, gamma, places, self._ever_ends
         )

@@ -4,7 +4,7 @@ A parameter vector theta holds the baseline's parameters and then the p slopes. 
 rows' standardised scale, and under every likelihood a positive one means larger Y.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol, Self
 
 from survcpm.arrays import Bools, Floats, Ints
@@ -30,6 +30,7 @@ class Evaluation:
     """The log-likelihood at one theta, with its gradient and minus its Hessian.
 
     `workspace` is the memory behind them. Fresh pages for each step would cost a third of a fit.
+    `slack` is how far a step up the gradient may lower a value that is only approximate.
     """
 
     value: float
@@ -37,6 +38,7 @@ class Evaluation:
     information: Information
     scores: Scores
     workspace: Floats | None = None
+    slack: float = field(default=0.0, kw_only=True)
 
 
 class Baseline(Protocol):

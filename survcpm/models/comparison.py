@@ -11,14 +11,17 @@ from scipy import special
 from survcpm.arrays import Floats, Ints
 from survcpm.errors import ConvergenceError, DataError, warn
 from survcpm.inference import nesting
+from survcpm.inference.random_sd import boundary_p
 from survcpm.inputs.rows import Rows
 from survcpm.inputs.sample import regression_sample
 from survcpm.likelihoods.links import LINKS
+from survcpm.likelihoods.random_intercept import RandomIntercept
 from survcpm.models.parametric_baseline import Spline
 from survcpm.models.regression import fit_sample
 from survcpm.results.fit import Fit
 from survcpm.results.fitted import Fitted, Model
 
+_BOUNDARY = "p allows for a variance of 0 on the boundary"
 _SAME_ROWS = "Fit every model to one table, after dropping the rows that any of them leaves out."
 
 
@@ -26,6 +29,7 @@ def compare(*fits: Fit) -> pd.DataFrame:
     """Give each fit's AIC, and its likelihood-ratio test against the fit before it.
 
     Nesting is judged by the columns' span, not their names: ``age`` lies within ``bs(age, 5)``.
+    A test that adds a random intercept allows for its variance being on the boundary.
     Either of two neighbours may be the larger. Likelihoods that cannot be compared are refused:
     other rows, weights or outcome, or a mix of free, parametric and partial.
 
@@ -46,6 +50,7 @@ def compare(*fits: Fit) -> pd.DataFrame:
             raise DataError(f"Fits {place - 1} and {place} cannot be compared: {error}") from None
         tests.append(_test(before, fitted, partners))
     statistic, df, notes = map(np.array, zip(*tests, strict=True))
+    p = np.where(notes == _BOUNDARY, boundary_p(statistic, df), special.chdtrc(df, statistic))
     return pd.DataFrame(
         {
             "formula": [fit.formula for fit in fits],
@@ -53,7 +58,7 @@ def compare(*fits: Fit) -> pd.DataFrame:
             "aic": [fit.aic for fit in fits],
             "statistic": statistic,
             "df": df,
-            "p": special.chdtrc(df, statistic),
+            "p": p,
             "note": notes,
         }
     )
@@ -188,19 +193,30 @@ def _test(a: Fitted, b: Fitted, partners: Ints) -> tuple[float, float, str]:
     if not (
         _baseline_within(a.model.baseline, b.model.baseline)
         and _same_strata(a, b, partners)
+        and _random_within(a, b, partners)
         and nesting.lies_within(_rows(a), _rows(b), partners)
     ):
         return np.nan, np.nan, "not nested"
     if _size(a) == _size(b):
         return np.nan, np.nan, "same model"
     gain = b.estimate.solution.log_likelihood - a.estimate.solution.log_likelihood
-    return max(2 * gain, 0.0), _size(b) - _size(a), ""
+    adds_variance = a.model.random is None and b.model.random is not None
+    return max(2 * gain, 0.0), _size(b) - _size(a), _BOUNDARY if adds_variance else ""
+
+
+def _random_within(small: Fitted, large: Fitted, partners: Ints) -> bool:
+    first, second = (fitted.estimate.solution.problem.family for fitted in (small, large))
+    if not isinstance(first, RandomIntercept):
+        return True
+    return isinstance(second, RandomIntercept) and nesting.same_partition(
+        first.clusters[partners].astype(float), second.clusters.astype(float)
+    )
 
 
 def _size(fitted: Fitted) -> float:
     """Free intercepts are left out: under interval censoring, how many have mass is chance."""
     if fitted.model.baseline == "free":
-        return float(len(fitted.encoder.names))
+        return float(len(fitted.encoder.names) + (fitted.model.random is not None))
     return float(fitted.estimate.n_parameters)
 
 

@@ -150,6 +150,11 @@ def _trace(
 ) -> tuple[PenaltyPath, Path, pd.Index]:
     """The result, the path that was followed, and the names of that path's columns."""
     sample, model = refit.sample, refit.model
+    if sample.random is not None:
+        raise DataError(
+            f"A penalty's path and its cross-validation are not offered with (1 | "
+            f"{sample.random.name}). Drop the term and pass cluster=, or fit one strength."
+        )
     problem, scaling = pose_problem(sample, model)
     if problem.penalty is None:
         raise DataError("No coefficient is penalised: add terms to the formula, or exempt fewer.")

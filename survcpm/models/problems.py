@@ -10,6 +10,7 @@ from survcpm.likelihoods.partial import Partial
 from survcpm.models.free_baseline import free_problem
 from survcpm.models.parametric_baseline import parametric_problem
 from survcpm.models.penalties import apply_penalty
+from survcpm.models.random_intercept import add_random_intercept
 from survcpm.results.description import Description
 from survcpm.results.fitted import PARTIAL_METHODS, Model
 
@@ -21,6 +22,7 @@ def pose_problem(sample: Sample, model: Model) -> tuple[Problem, Scaling]:
     problem = _unpenalised(sample, model, rows)
     if model.penalty is not None:
         problem = apply_penalty(problem, model.penalty, sample)
+    problem = add_random_intercept(problem, sample, model)
     if problem.penalty is None:
         refuse_redundant(rows, sample.design.encoder.names)
     elif len(exempt := problem.penalty.exempt.nonzero()[0]):

@@ -12,6 +12,7 @@ from survcpm.inputs.messages import name_values
 from survcpm.inputs.sample import Sample, regression_sample
 from survcpm.likelihoods.links import named_link
 from survcpm.models.problems import pose_problem
+from survcpm.models.random_intercept import solve_random
 from survcpm.results.description import Description
 from survcpm.results.fit import Fit
 from survcpm.results.fitted import Fitted, Model
@@ -28,6 +29,7 @@ def cpm(
     robust: bool | None = None,
     missing: str = "drop",
     penalty: Any = None,
+    nodes: int | None = None,
 ) -> Fit:
     """Fit the cumulative probability model P(Y ≥ y | x) = F(α_y + xβ).
 
@@ -52,6 +54,9 @@ def cpm(
     missing : {"drop", "raise"}
         What to do about rows with a missing value.
     penalty : Ridge, ElasticNet or Firth
+    nodes
+        With a random intercept, ``+ (1 | id)``: the number of adaptive Gauss–Hermite nodes. By
+        default each cluster gets as many as four or five correct digits need.
 
     Returns
     -------
@@ -59,7 +64,8 @@ def cpm(
         A positive coefficient means larger Y.
     """
     sample = regression_sample(formula, data, weights=weights, cluster=cluster, missing=missing)
-    return fit_sample(sample, choose_model("cpm", sample, link, baseline, None, penalty), robust)
+    model = choose_model("cpm", sample, link, baseline, None, penalty)
+    return fit_sample(sample, replace(model, nodes=nodes), robust)
 
 
 def aft(
@@ -73,6 +79,7 @@ def aft(
     robust: bool | None = None,
     missing: str = "drop",
     penalty: Any = None,
+    nodes: int | None = None,
 ) -> Fit:
     """Fit the model of `cpm`, summarised for survival times; the arguments are the same.
 
@@ -81,7 +88,8 @@ def aft(
     model, and its effects are time ratios. A positive coefficient means longer survival.
     """
     sample = regression_sample(formula, data, weights=weights, cluster=cluster, missing=missing)
-    return fit_sample(sample, choose_model("aft", sample, link, baseline, None, penalty), robust)
+    model = choose_model("aft", sample, link, baseline, None, penalty)
+    return fit_sample(sample, replace(model, nodes=nodes), robust)
 
 
 def cox(
@@ -94,6 +102,7 @@ def cox(
     robust: bool | None = None,
     missing: str = "drop",
     penalty: Any = None,
+    nodes: int | None = None,
 ) -> Fit:
     """Fit a proportional hazards model. Coefficients and an offset are log hazard ratios.
 
@@ -103,11 +112,13 @@ def cox(
         "full" is `cpm` with the loglog link, which estimates the baseline jointly. The others
         are Cox's partial likelihood; "efron" reproduces R and lifelines. The default is "full",
         but "efron" for a ``Surv`` outcome with ``strata()``, where the full likelihood is biased.
+        A random intercept, which here is a log-normal shared frailty, always takes "full".
 
     The other arguments are those of `cpm`.
     """
     sample = regression_sample(formula, data, weights=weights, cluster=cluster, missing=missing)
-    return fit_sample(sample, choose_model("cox", sample, None, None, method, penalty), robust)
+    model = choose_model("cox", sample, None, None, method, penalty)
+    return fit_sample(sample, replace(model, nodes=nodes), robust)
 
 
 def choose_model(
@@ -125,29 +136,34 @@ def choose_model(
         raise ValueError("link= and baseline= belong to cpm and aft, not to cox.")
     if method is None:
         stratified = sample.strata is not None and sample.outcome.kind == "survival"
-        method = "efron" if stratified else "full"
+        method = "efron" if stratified and sample.random is None else "full"
     return Model(call, named_link("loglog"), method=method, penalty=penalty)
 
 
 def fit_sample(sample: Sample, model: Model, robust: bool | None = None) -> Fit:
-    clusters, strata = sample.clusters, sample.strata
+    clusters, strata, random = sample.clusters, sample.strata, sample.random
     robust = _choose_robust(sample, robust)
     problem, scaling = pose_problem(sample, model)
+    solution = solve(problem) if random is None else solve_random(problem, random.name, model.nodes)
+    independent = clusters or random
     fitted = Fitted(
         replace(
             model,
             cluster=None if clusters is None else clusters.name,
             strata=None if strata is None else strata.name,
+            random=None if random is None else random.name,
         ),
         Description.of(sample),
         sample.design.encoder,
         scaling,
-        Estimate(solve(problem), robust, None if clusters is None else clusters.codes),
+        Estimate(solution, robust, None if independent is None else independent.codes),
         sample.design.sources,
         None if strata is None else strata.labels,
+        None if random is None else random.labels,
     )
     if fitted.estimate.solution.separation is not None:
-        warn_of_infinite(fitted.names[~np.isfinite(fitted.coefficients)].tolist())
+        infinite = fitted.names[~np.isfinite(fitted.coefficients)].tolist()
+        warn_of_infinite(infinite, "sc.Firth()" if random is None else "sc.Ridge(lam)")
     return Fit(fitted)
 
 
@@ -164,11 +180,11 @@ def _choose_robust(sample: Sample, robust: bool | None) -> bool:
     return True
 
 
-def warn_of_infinite(infinite: list[str]) -> None:
+def warn_of_infinite(infinite: list[str], penalty: str = "sc.Firth()") -> None:
     warn(
         f"No finite estimate exists for {name_values(infinite, 20)}: the outcomes are perfectly "
         "ordered along it, as when a group has no events. It is given as ±inf, or as nan if even "
         "its sign is open, and the other coefficients take their limits. For a finite estimate, "
-        "merge sparse levels or pass penalty=sc.Firth().",
+        f"merge sparse levels or pass penalty={penalty}.",
         InfiniteEstimateWarning,
     )

@@ -15,11 +15,12 @@ from survcpm.results.distributions import Distributions
 from survcpm.results.fitted import Fitted
 from survcpm.results.hypotheses import HypothesisMethods
 from survcpm.results.location_scale import location_scale
+from survcpm.results.random_intercept import RandomMethods
 from survcpm.results.text import Summary
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Fit(HypothesisMethods, DiagnosticMethods):
+class Fit(HypothesisMethods, DiagnosticMethods, RandomMethods):
     """The result of `cpm`, `aft` or `cox`. It is immutable, and shares nothing with the data."""
 
     _fitted: Fitted
@@ -55,7 +56,7 @@ class Fit(HypothesisMethods, DiagnosticMethods):
 
     @property
     def llnull(self) -> float:
-        """The log-likelihood with no covariates. Strata and an offset stay."""
+        """The log-likelihood with no covariates. Strata, offset and random intercept stay."""
         return self._fitted.estimate.null_solution.log_likelihood
 
     @property
@@ -122,17 +123,27 @@ class Fit(HypothesisMethods, DiagnosticMethods):
         """
         return location_scale(self._fitted)
 
-    def predict(self, newdata: Any) -> Distributions:
-        """The distribution of the outcome for each row of `newdata`; groups are row positions."""
-        fitted = self._fitted
-        title = f"Predictions from: {summary.title_of(fitted)}"
-        return Distributions(fitted.curves(newdata), None, fitted.description, title, self._llf)
+    def predict(self, newdata: Any, *, marginal: bool = False) -> Distributions:
+        """The distribution of the outcome for each row of `newdata`; groups are row positions.
+
+        A random intercept is set to 0, or with `marginal` averaged over: that gives the
+        distribution in the population, or for a row from a new cluster.
+        """
+        fitted, kind = self._fitted, "Predictions"
+        if fitted.model.random is not None:
+            kind = (
+                "Population-averaged predictions" if marginal else "Predictions at an effect of 0"
+            )
+        title = f"{kind} from: {summary.title_of(fitted)}"
+        curves = fitted.curves(newdata, marginal=marginal)
+        return Distributions(curves, None, fitted.description, title, self._llf)
 
     def standardize(self, column: str, values: Sequence[Any] | None = None) -> Distributions:
         """Covariate-adjusted distributions: the fitted rows' average, at each level of `column`.
 
         Every row is given each level, or each of `values`, in turn. The errors include the
-        sampling of the rows. With start-stop data the average is over rows, not patients.
+        sampling of the rows. With start-stop data the average is over rows, not patients. A
+        random intercept is averaged over too.
         """
         from survcpm.results.standardize import standardized_curves
 

@@ -12,6 +12,8 @@ from survcpm.arrays import Floats
 from survcpm.errors import DataError
 from survcpm.inference.estimate import Estimate
 from survcpm.inference.limit_curves import LimitCurves
+from survcpm.inference.marginal_curves import marginal_curves
+from survcpm.inference.random_sd import RandomSd
 from survcpm.inference.regression_curves import RegressionCurves
 from survcpm.inputs.encoder import Encoder
 from survcpm.inputs.rows import Scaling
@@ -35,8 +37,10 @@ class Model:
         "full", or one of the partial likelihoods.
     penalty
         The user's penalty, whose str() describes it.
-    cluster, strata
-        The names of those variables.
+    cluster, strata, random
+        The names of those variables; the last is the column of (1 | id).
+    nodes
+        The number of quadrature nodes for a random intercept, if the user set one.
     """
 
     call: Literal["cpm", "aft", "cox"]
@@ -46,6 +50,8 @@ class Model:
     penalty: Any = None
     cluster: str | None = None
     strata: str | None = None
+    random: str | None = None
+    nodes: int | None = None
 
     @property
     def sign(self) -> float:
@@ -66,8 +72,8 @@ class Fitted:
     sources
         The data columns that the standardised rows do not hold as they were, in the sample's
         order; see `Design`.
-    strata_labels
-        The label of each stratum, when there are strata.
+    strata_labels, random_labels
+        The label of each stratum, and of each cluster of a random intercept, when there are any.
     """
 
     model: Model
@@ -77,6 +83,7 @@ class Fitted:
     estimate: Estimate
     sources: dict[str, NDArray[Any]]
     strata_labels: tuple[Any, ...] | None = None
+    random_labels: tuple[Any, ...] | None = None
 
     @cached_property
     def names(self) -> pd.Index:
@@ -94,6 +101,18 @@ class Fitted:
     @cached_property
     def errors(self) -> Floats:
         return np.sqrt(self.estimate.slope_covariance.diagonal()) / self.scaling.scales
+
+    @cached_property
+    def random_sd(self) -> RandomSd | None:
+        return None if self.model.random is None else RandomSd(self.estimate.solution)
+
+    def refuse_random(self, subject: str) -> None:
+        """For whatever takes the rows to be independent."""
+        if (name := self.model.random) is not None:
+            raise DataError(
+                f"{subject} is not offered for a fit with a random intercept. Use it on the model "
+                f"without (1 | {name}), fitted with cluster={name!r}."
+            )
 
     def combine(self, contrasts: Floats) -> tuple[Floats, Floats]:
         """contrasts @ coefficients and its standard error, for contrasts of shape (m, p)."""
@@ -122,15 +141,19 @@ class Fitted:
             values = np.unique(values.round(13 - int(np.log10(np.abs(values).max()))))
         return [int(value) if value.is_integer() else value for value in values.tolist()]
 
-    def curves(self, newdata: Any) -> RegressionCurves | LimitCurves:
+    def curves(self, newdata: Any, *, marginal: bool = False) -> RegressionCurves | LimitCurves:
+        """With a random intercept: where it is 0, or if `marginal` averaged over it."""
         encoded = self.encoder.encode(newdata)
         if not encoded.n_rows:
             raise DataError("The new data have no rows to predict for.")
-        return self.estimate.curves(
+        curves = self.estimate.curves(
             self.scaling.columns(encoded.columns, encoded.n_rows).T,
             None if encoded.offset is None else self.scaling.offset(encoded.offset),
             np.zeros(encoded.n_rows, dtype=np.intp) if encoded.strata is None else encoded.strata,
         )
+        if marginal and self.random_sd is not None and self.random_sd.estimate:
+            return marginal_curves(curves, self.random_sd.estimate)
+        return curves
 
     def origin_curves(self) -> RegressionCurves | LimitCurves:
         """One curve for each stratum, where every column and the offset are 0."""

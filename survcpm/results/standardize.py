@@ -30,7 +30,9 @@ def standardized_curves(
             f"{MAX_VALUES}. Choose some, as in standardize({column!r}, values=[...])."
         )
     n = fitted.description.nobs
-    settings = (fitted.curves(data | {column: _repeated(level, n)}) for level in levels)
+    settings = (
+        fitted.curves(data | {column: _repeated(level, n)}, marginal=True) for level in levels
+    )
     return AveragedCurves(fitted.estimate, settings), levels
 
 

@@ -4,9 +4,11 @@ import numpy as np
 
 from survcpm.inference.wald import wald_p
 from survcpm.likelihoods.parametric import Parametric
+from survcpm.likelihoods.random_intercept import RandomIntercept
 from survcpm.results.effects import effects, measure_of
 from survcpm.results.fitted import Fitted
 from survcpm.results.location_scale import location_scale, straight_form
+from survcpm.results.random_intercept import random_fact, random_notes, random_table
 from survcpm.results.text import Summary, Table, describe_rows, number, p_value, percent
 
 _SHOWN_LEVELS = 10
@@ -15,6 +17,10 @@ _FREE_BASELINES = {"logit": "Proportional odds", "loglog": "Proportional hazards
 
 
 def title_of(fitted: Fitted) -> str:
+    return _model_name(fitted) + " with a random intercept" * (fitted.model.random is not None)
+
+
+def _model_name(fitted: Fitted) -> str:
     model = fitted.model
     link = model.link.name
     if model.call == "cox":
@@ -37,6 +43,8 @@ def summarise(fitted: Fitted, alpha: float, aic: float) -> Summary:
         tables.append(_coefficients_table(fitted))
     if straight_form(fitted):
         tables.append(_location_scale_table(fitted))
+    if fitted.model.random is not None:
+        tables.append(random_table(fitted, alpha))
     return Summary(title_of(fitted), _facts(fitted, aic), tables, _notes(fitted))
 
 
@@ -50,12 +58,14 @@ def _facts(fitted: Fitted, aic: float) -> list[tuple[str, str]]:
         facts.append(("Reference", "; ".join(f"{k} = {v}" for k, v in references.items())))
     if fitted.strata_labels is not None:
         facts.append(("Strata", f"{len(fitted.strata_labels):,}, by {model.strata}"))
+    if model.random is not None:
+        facts.append(random_fact(fitted))
     if knots := _baseline_knots(fitted):
         facts.append(("Knots", ", ".join(number(knot, 5) for knot in knots)))
     if model.penalty is not None:
         facts.append(("Penalty", str(model.penalty)))
-    if estimate.clusters is not None:
-        clusters = f"{estimate.clusters.max() + 1:,} clusters of {model.cluster}"
+    if estimate.robust and estimate.clusters is not None:
+        clusters = f"{estimate.clusters.max() + 1:,} clusters of {model.cluster or model.random}"
         facts.append(("Errors", f"robust (sandwich), from {clusters}"))
     elif estimate.robust:
         facts.append(("Errors", "robust (sandwich)"))
@@ -66,6 +76,7 @@ def _facts(fitted: Fitted, aic: float) -> list[tuple[str, str]]:
 
 def _baseline_knots(fitted: Fitted) -> list[float]:
     family = fitted.estimate.solution.problem.family
+    family = family.fixed if isinstance(family, RandomIntercept) else family
     if not isinstance(family, Parametric):
         return []
     return family.basis.from_t(np.array(family.basis.knots)).tolist()
@@ -133,7 +144,9 @@ def _notes(fitted: Fitted) -> list[str]:
         )
         if (fitted.coefficients == 0).any():
             notes.append("NE: the lasso set this coefficient to 0, so it has no error or p-value.")
-    if model.call == "cox" and not model.is_partial and fitted.description.kind == "survival":
+    if model.random is not None:
+        notes += random_notes(fitted)
+    elif model.call == "cox" and not model.is_partial and fitted.description.kind == "survival":
         notes.append(
             "The full likelihood estimates the baseline jointly. "
             'method="efron" reproduces R and lifelines.'

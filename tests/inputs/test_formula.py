@@ -67,7 +67,7 @@ def test_formula_columns_lists_each_column_once():
 @pytest.mark.parametrize(
     ("formula", "message"),
     [
-        ("y ~ a + (1 | b)", "Random effects .* are not offered"),
+        ("y ~ a + (a | b)", "only random effect offered is one intercept"),
         ("y ~ a - 1", "intercepts"),
         ("y ~ 0 + a", "intercepts"),
         ("y ~ -1 + a", "intercepts"),

@@ -1,0 +1,119 @@
+"""A random intercept with the free baseline."""
+
+import numpy as np
+
+from survcpm.arrays import Floats
+from survcpm.kernels.censored import LOWER_SLOPE, UPPER_SLOPE
+from survcpm.kernels.quadrature import Z_LOWER_MASS, Z_SLOPE, Z_UPPER_MASS
+from survcpm.likelihoods.clustered import ClusteredBlock, SdBlock
+from survcpm.likelihoods.free import CutScores
+from survcpm.likelihoods.information import Information
+from survcpm.likelihoods.intervals import IntervalEvaluation, IntervalLikelihood
+from survcpm.likelihoods.linked import LinkedBlock, sum_at
+from survcpm.likelihoods.protocol import Evaluation
+from survcpm.likelihoods.quadrature import Posterior
+from survcpm.likelihoods.random_intercept import (
+    RandomEvaluation,
+    RandomLikelihood,
+    TermScores,
+    shift_sums,
+)
+from survcpm.likelihoods.working_set import WorkingSet
+
+# The relative error of iterative solves.
+_ERROR = 1e-7
+
+
+class FreeRandom(RandomLikelihood):
+    """Its terms are those of `IntervalLikelihood`: the rows, and then their entries."""
+
+    fixed: IntervalLikelihood
+
+    def _prepare(self) -> None:
+        fixed = self.family.fixed(self.rows)
+        assert isinstance(fixed, IntervalLikelihood)
+        self.fixed, rows = fixed, np.arange(self.rows.n_rows)
+        rows = rows if fixed.entered is None else np.concatenate([rows, fixed.entered])
+        self._set_terms(rows, 0, fixed.weights)
+
+    def everywhere(self) -> Floats:
+        """A theta with mass in every cell."""
+        return self.with_sd(self.fixed.everywhere(), 0.0)
+
+    def evaluate(self, theta: Floats, workspace: Floats | None = None) -> RandomEvaluation:
+        fixed, k = self.fixed, self.fixed.n_baseline
+        posterior = self._posterior(self._bounds(theta[:k], theta[k + 1 :]), theta, workspace)
+        derivatives, gathered = posterior.means[:Z_SLOPE], posterior.gathered(fixed.x)
+        gradient, corner = shift_sums(posterior, fixed.x, gathered)
+        slopes = derivatives[UPPER_SLOPE], derivatives[LOWER_SLOPE]
+        at_cuts, gaps = sum_at(fixed.upper, fixed.lower, *slopes, k), fixed.gaps(theta[:k])
+        chosen = gaps > 0 if fixed.may_empty else np.ones(k, dtype=bool)
+        support, block = np.flatnonzero(chosen), fixed.block(derivatives, chosen, _ERROR)
+        gradient = np.concatenate([np.add.reduceat(at_cuts, support), gradient])
+        scores = CutScores(fixed.x, block.upper, block.lower, derivatives, fixed.entered)
+        known = IntervalEvaluation(
+            np.nan,
+            gradient,
+            Information(block, corner),
+            scores,
+            likelihood=fixed,
+            support=support,
+            gaps=gaps,
+            at_cuts=at_cuts,
+            derivatives=derivatives,
+        )
+        inner = _clustered(fixed, block, posterior, gathered)
+        shares = _Scores(self, posterior, scores)
+        return self._evaluation(posterior, gradient, inner, corner, shares, known=known)
+
+    def _bounds(self, alpha: Floats, slopes: Floats) -> Floats:
+        fixed, bounds = self.fixed, np.empty((3, len(self.term_rows)))
+        np.append(alpha, np.inf).take(fixed.upper, out=bounds[0], mode="wrap")
+        np.append(alpha, -np.inf).take(fixed.lower, out=bounds[1], mode="wrap")
+        np.subtract(bounds[0], bounds[1], out=bounds[2])
+        bounds[:2] += self.rows.linear_predictor(slopes)[self.term_rows]
+        return bounds
+
+
+def _clustered(
+    fixed: IntervalLikelihood, known: LinkedBlock, posterior: Posterior, gathered: Floats
+) -> ClusteredBlock:
+    """Take the missing information from the block that known random intercepts would give."""
+    means, cuts = posterior.means, (known.upper, known.lower)
+    rows = fixed.x, *cuts, fixed.weights
+    block = ClusteredBlock(rows, means[:Z_SLOPE], known.size, _ERROR, posterior)
+    block.border = border = np.empty((known.size, len(gathered)))
+    border[:, 0] = sum_at(*cuts, means[Z_UPPER_MASS], means[Z_LOWER_MASS], known.size)
+    border[:, 1:] = known.border
+    posterior.scores.subtract_scattered(*block.cuts_by_cluster, gathered, border)
+    return block
+
+
+class _Scores(TermScores):
+    def __init__(self, likelihood: FreeRandom, posterior: Posterior, known: CutScores) -> None:
+        super().__init__(likelihood, posterior)
+        self._known = known
+
+    def _fixed_along(self, directions: Floats) -> Floats:
+        return self._known.along(directions)
+
+
+def choose_random_set(theta: Floats, evaluation: Evaluation) -> "_RandomSet | None":
+    assert isinstance(evaluation, RandomEvaluation)
+    assert isinstance(evaluation.known, IntervalEvaluation)
+    return _RandomSet(theta, evaluation) if evaluation.known.likelihood.may_empty else None
+
+
+class _RandomSet:
+    """The fixed model's working set, with sd as a last parameter that no gap constrains."""
+
+    def __init__(self, theta: Floats, evaluation: RandomEvaluation) -> None:
+        known, posterior, whole = evaluation.known, evaluation.posterior, evaluation.information
+        assert isinstance(known, IntervalEvaluation)
+        assert isinstance(whole.block, SdBlock)
+        fixed, cuts = known.likelihood, WorkingSet(theta, known)
+        self.alpha, self.gaps = np.append(cuts.alpha, 0.0), np.append(cuts.gaps, np.inf)
+        self.optional, self.gradient = np.append(cuts.optional, False), cuts.gradient
+        inner = _clustered(fixed, cuts.block, posterior, posterior.gathered(fixed.x))
+        self.block = SdBlock(inner, whole.block.edge, whole.block.stiffness)
+        self.spread, self.jump = cuts.spread, cuts.jump
