@@ -72,8 +72,8 @@ class TrialReport:
         from html import escape
 
         # A frame keeps the page's style out of the notebook.
-        style = "width:100%;height:40em;border:0"
-        return f'<div><iframe sandbox style="{style}" srcdoc="{escape(self.to_html())}"></iframe></div>'
+        style, page = "width:100%;height:40em;border:0", escape(self.to_html())
+        return f'<div><iframe sandbox style="{style}" srcdoc="{page}"></iframe></div>'
 
 
 def check_outputs(paths: Sequence[Path], sources: Sequence[Path], suffixes: Sequence[str]) -> None:

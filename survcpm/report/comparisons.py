@@ -25,6 +25,7 @@ from survcpm.report.document import (
     Table,
     chi_square,
     count,
+    p_equals,
     probability,
     ratio,
 )
@@ -151,7 +152,7 @@ def all_arms_row(
     """The test that no arm differs, in one cell, as it belongs to no column."""
     found = run_test(test, model, trial.patients)
     statistic, p = chi_square(found), probability(found["p"])
-    text = "NE" if statistic.text == "NE" else f"χ² (df) {statistic.text}; p-value {p.text}"
+    text = "NE" if statistic.text == "NE" else f"χ² (df) = {statistic.text}, {p_equals(p.text)}"
     cell = Cell(text, {**statistic.numbers, **p.numbers})
     return Row(f"{name}, all arms", [cell], {"analysis": f"{name.lower()}, {model.name}"}, 1)
 

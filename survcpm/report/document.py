@@ -9,8 +9,6 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from survcpm.results.text import p_value
-
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Drawing
 
@@ -138,8 +136,8 @@ def fixed(value: float, decimals: int, scale: int = 1) -> str:
     return f"{rounded or abs(rounded):f}".replace("-", "−")
 
 
-def count(value: float, statistic: str = "n", **keys: Any) -> Cell:
-    return Cell(fixed(value, 0), {statistic: value}, keys)
+def count(value: float, **keys: Any) -> Cell:
+    return Cell(fixed(value, 0), {"n": value}, keys)
 
 
 def share(part: int, whole: int, **keys: Any) -> Cell:
@@ -164,10 +162,13 @@ def ratio(found: Record, **keys: Any) -> Cell:
     return interval(found, decimals, **keys)
 
 
-def probability(p: float, statistic: str = "p", **keys: Any) -> Cell:
-    # Three decimals would hide which side of 0.05 a value such as 0.0496 is on.
-    text = fixed(p, 4) if p >= 1e-4 else p_value(p)
-    return Cell(text, {statistic: p}, keys)
+def probability(p: float, **keys: Any) -> Cell:
+    return Cell("<0.0001" if p < 1e-4 else fixed(p, 4), {"p": p}, keys)
+
+
+def p_equals(text: str) -> str:
+    """A p-value's cell, for a sentence."""
+    return f"p < {text[1:]}" if text.startswith("<") else f"p = {text}"
 
 
 def chi_square(found: Record, **keys: Any) -> Cell:

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure as Drawing
 
 WIDTH = 6.7  # Inches: A4 or Letter, less the margins.
+# Drawn this much larger than they are printed, the figures have type of the tables' size.
+_SCALE = 1.1
 _FONTS = ("Arial", "Liberation Sans", "DejaVu Sans")
 _OTHER_SCRIPTS = ("Noto Sans CJK SC", "Noto Sans CJK JP", "Microsoft YaHei", "Arial Unicode MS")
 
@@ -30,7 +32,7 @@ def _blank(height: float) -> "Drawing":
     from matplotlib.backends.backend_agg import FigureCanvasAgg
     from matplotlib.figure import Figure as Drawing
 
-    drawing = Drawing(figsize=(WIDTH, height))
+    drawing = Drawing(figsize=(_SCALE * WIDTH, height))
     FigureCanvasAgg(drawing)
     return drawing
 
@@ -54,7 +56,7 @@ def draw_curves(
         return frame.assign(group=names[frame["group"]])
 
     legend_lines = sum(len(name) // 70 + 1 for name in names) if max(map(len, names)) > 25 else 1
-    drawing = _blank(3.4 + 0.17 * len(names) + 0.19 * legend_lines)
+    drawing = _blank(3.7 + 0.17 * len(names) + 0.19 * legend_lines)
     ax = drawing.add_axes((0.08, 0.1, 0.905, 0.885))
     ax.set_xticks(ticks, [f"{tick:.7g}" for tick in ticks])
     ax.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{100 * value:.3g}"))
@@ -95,7 +97,7 @@ def draw_forest(trial: Trial, rows: Sequence[Row]) -> "Drawing":
         [_label(row.label) for row in rows],
     )
     n_lines = sum(len(label) // 22 * 0.6 + 1 for label in frame.index)
-    drawing = _blank(min(1.0 + 0.23 * n_lines, 8.4))
+    drawing = _blank(min(1.0 + 0.21 * n_lines, 9.2))
     ax = drawing.add_axes((0.1, 0.02, 0.7, 0.96))
     plot_forest(frame, ax=ax, xlabel="Hazard ratio", columns=[ratios, tests], estimates=False)
     return drawing
@@ -106,13 +108,13 @@ def _label(text: str) -> str:
 
 
 @contextlib.contextmanager
-def _style() -> Iterator[None]:
+def _style(fonts: Sequence[str] = ()) -> Iterator[None]:
     """The same figure whatever the user's own settings."""
     import matplotlib as mpl
     from matplotlib.font_manager import fontManager
 
     installed = set(fontManager.get_font_names())
-    families = [name for name in (*_FONTS, *_OTHER_SCRIPTS) if name in installed]
+    families = [name for name in fonts if name in installed] or ["DejaVu Sans"]
     settings: dict[Any, Any] = {k: v for k, v in mpl.rcParamsDefault.items() if k != "backend"}
     settings |= {"font.family": families, "font.size": 9, "svg.fonttype": "none"}
     with mpl.rc_context(settings | {"svg.hashsalt": "survcpm"}):
@@ -133,7 +135,7 @@ def to_svg(figure: Figure) -> str:
 
 def to_png(figure: Figure) -> bytes:
     image = io.BytesIO()
-    with _style(), warnings.catch_warnings(record=True) as caught:
+    with _style((*_FONTS, *_OTHER_SCRIPTS)), warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         figure.draw().savefig(image, format="png", dpi=300)
     if any("Glyph" in str(warning.message) for warning in caught):

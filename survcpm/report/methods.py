@@ -1,6 +1,6 @@
 """The report's words: its main result, and its methods."""
 
-from survcpm.report.document import Section, Table
+from survcpm.report.document import Section, Table, p_equals
 from survcpm.report.trial import Trial
 from survcpm.results.text import percent
 
@@ -29,7 +29,7 @@ def main_results(trial: Trial, comparison: Section) -> list[str]:
     return [
         f"{name} versus {trial.arms[0]}: {model} {hazard} ratio "
         f"({percent(trial.options.alpha)} CI) {text('hazard ratio', 'estimate', arm)}; "
-        f"log-rank p-value {text('log-rank', 'p', arm)}."
+        f"log-rank {p_equals(text('log-rank', 'p', arm))}."
         for arm, name in list(enumerate(trial.arms))[1:]
     ]
 

@@ -71,7 +71,7 @@ def _read(data: Any, options: Options, time: str) -> Source:
 
 def _digest(rows: pd.DataFrame) -> dict[str, str]:
     text = rows.to_csv(index=False, lineterminator="\n").encode(errors="backslashreplace")
-    return {"SHA-256 of the columns used, as CSV": hashlib.sha256(text).hexdigest()}
+    return {"SHA-256": f"{hashlib.sha256(text).hexdigest()} (of the columns used, as CSV)"}
 
 
 def _to_frame(table: Table, columns: Sequence[str]) -> pd.DataFrame:

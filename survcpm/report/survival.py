@@ -217,7 +217,8 @@ def _restricted_mean_table(trial: Trial, curves: Distributions) -> Table:
     if not all(followed):
         notes.append("An arm whose follow-up ends before τ has no estimate.")
     title = trial.with_unit("Restricted mean survival time")
-    heading = Row(f"Up to τ = {trial.at(tau).removeprefix('time ')}")
+    shown = trial.options.tau or round(tau, _time_decimals(trial) + 1)
+    heading = Row(f"Up to τ = {trial.at(shown).removeprefix('time ')}")
     return Table("restricted_mean", title, arm_header(trial), [heading, *rows], notes)
 
 

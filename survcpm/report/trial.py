@@ -84,8 +84,8 @@ def prepare_trial(source: Source, options: Options) -> Trial:
     rows, remarks = source.rows.loc[sample.labels], []
     if len(sample.dropped):
         remarks.append(
-            f"{_patients(len(sample.dropped))} with a missing time, outcome or arm "
-            "left out of every table."
+            f"Left out of every analysis: {_patients(len(sample.dropped))} with a missing time, "
+            "outcome or arm."
         )
     arms = _order_arms(_levels(rows, options.arm, sample.groups), options)
     unit, times = _in_unit(sample.outcome.low, rows, source.time, options, remarks)
@@ -220,8 +220,7 @@ def _report_missing(
     if (incomplete := gaps.any(axis=1).to_numpy()).any():
         blamed = " or ".join(gaps.columns[gaps.any()])
         remarks.append(
-            f"{_patients(incomplete.sum())} with a missing {blamed} left out of the {analyses} "
-            "analyses."
+            f"Left out of the {analyses} analyses: {_patients(incomplete.sum())} with no {blamed}."
         )
         warn(
             f"{blamed} is missing in {name_rows(patients.index, incomplete)}. These rows are "
@@ -243,8 +242,8 @@ def _causes(rows: pd.DataFrame, events: Any, options: Options, remarks: list[str
     unknown = ~(events | competing | select_rows(f"not ({options.competing})", rows))
     if unknown.any():
         remarks.append(
-            f"{_patients(unknown.sum())} with no event, and no value for "
-            f"{' or '.join(filter_columns(options.competing))}, taken as censored."
+            f"Taken as censored: {_patients(unknown.sum())} with no event and no "
+            f"{' or '.join(filter_columns(options.competing))}."
         )
     return np.select([events, competing], [EVENT, COMPETING], CENSORED)
 
@@ -282,11 +281,12 @@ def _stated_unit(rows: pd.DataFrame, time: Expression) -> str | None:
     if "aval" in map(fold, time.columns):
         found = {named_unit(str(u)) or str(u).strip().lower(): u for u in labels_in(rows, "AVALU")}
         if len(found) > 1:
-            rare = rows["AVALU"].astype(object).value_counts().index[-1]
+            units = rows["AVALU"].astype(object)
+            rare = units.value_counts().index[-1]
             raise DataError(
-                f"Column 'AVALU' mixes the units {name_values(list(found.values()))}; {rare!r} is "
-                f"in {name_rows(rows.index, (rows['AVALU'] == rare).to_numpy(bool, na_value=False))}"
-                ". Convert AVAL to one unit."
+                f"Column 'AVALU' mixes the units {name_values(list(found.values()))}: {rare!r} is "
+                f"in {name_rows(rows.index, units.isin([rare]).to_numpy())}. Convert AVAL to one "
+                "unit."
             )
         return next(iter(found), None) if time.operation == "column" else None
     dated = all(
