@@ -13,6 +13,7 @@ from survcpm.errors import (
 )
 from survcpm.models.comparison import compare, compare_links
 from survcpm.models.competing import cumulative_incidence, gray_test
+from survcpm.models.fine_gray import fine_gray
 from survcpm.models.logrank import logrank
 from survcpm.models.nonparametric import ecdf, kaplan_meier
 from survcpm.models.parametric_baseline import Spline
@@ -52,6 +53,7 @@ __all__ = [
     "datasets",
     "ecdf",
     "event_rates",
+    "fine_gray",
     "gray_test",
     "kaplan_meier",
     "logrank",

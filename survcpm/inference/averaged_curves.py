@@ -162,6 +162,7 @@ class AveragedCurves(Curves):
         units = np.arange(len(order)) if estimate.clusters is None else estimate.clusters[order]
         # A whole-number weight stands for that many rows; a sandwich squares the weight.
         copies = not estimate.robust and estimate.clusters is None
+        copies |= getattr(estimate.solution.problem.family, "copies", False)
         sizes = (np.sqrt(weights) if copies else weights) / weights.sum()
         by_unit = sparse.csr_array((sizes, (units, np.arange(len(order)))))
         shares = by_unit @ sparse.hstack([m.by_row for m in self._mixtures], format="csr")

@@ -41,6 +41,11 @@ def compare(*fits: Fit) -> pd.DataFrame:
     """
     if len(fits) < 2 or not all(isinstance(fit, Fit) for fit in fits):
         raise TypeError("compare() takes two or more fits, as in sc.compare(small, large).")
+    if any(fit._fitted.description.cause is not None for fit in fits):
+        raise DataError(
+            "compare() is not offered for a Fine–Gray model, which has only a pseudo-likelihood. "
+            "Test its terms with anova()."
+        )
     tests = [(np.nan, np.nan, "")]
     for place in range(1, len(fits)):
         before, fitted = fits[place - 1]._fitted, fits[place]._fitted

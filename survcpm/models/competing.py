@@ -1,5 +1,6 @@
 """Competing risks by group: cumulative incidence, and Gray's test."""
 
+from functools import partial
 from typing import Any, NoReturn
 
 import numpy as np
@@ -7,17 +8,15 @@ import numpy as np
 from survcpm.errors import DataError
 from survcpm.inference.gray import compare_incidence
 from survcpm.inference.incidence import AalenJohansen
-from survcpm.inputs.comparisons import find_levels
-from survcpm.inputs.messages import name_values
+from survcpm.inputs.causes import censoring_code, find_cause, list_causes
 from survcpm.inputs.sample import Sample, grouped_sample
-from survcpm.models.group_model import compared_groups
+from survcpm.models.fine_gray import fit_cause
+from survcpm.models.group_model import compared_groups, postpone
 from survcpm.models.logrank import comparison_test
 from survcpm.models.nonparametric import sample_table, table_by_group
 from survcpm.results.classical import ClassicalTest
 from survcpm.results.description import Description
 from survcpm.results.incidence import CumulativeIncidence, Incidence
-
-MAX_CAUSES = 100
 
 
 def cumulative_incidence(
@@ -46,7 +45,7 @@ def cumulative_incidence(
     CumulativeIncidence
         Indexing it by a cause gives a `Distributions`, whose `cdf` is the incidence.
     """
-    sample, causes = _read(formula, data, censored, weights, missing)
+    sample = _read(formula, data, censored, weights, missing)
     assert sample.causes is not None
     assert sample.groups is not None
     table, condition = table_by_group(sample, start)
@@ -61,7 +60,7 @@ def cumulative_incidence(
             group_name=sample.groups.name,
             shown="cdf",
         )
-        for label, code in causes.items()
+        for label, code in list_causes(sample, censored).items()
     }
     return CumulativeIncidence(f"Cumulative incidence (Aalen-Johansen){condition}", curves)
 
@@ -92,14 +91,8 @@ def gray_test(
     """
     if not 0 <= rho < np.inf:
         raise ValueError(f"rho={rho!r} must be a number, 0 or more.")
-    sample, causes = _read(formula, data, censored, weights, missing)
-    assert sample.causes is not None
-    groups, labels = compared_groups(sample), list(causes)
-    if (place := find_levels(labels, [cause])[0]) < 0:
-        raise DataError(
-            f"cause={cause!r} is not among the events in {sample.causes.name!r}, which are "
-            f"{name_values(labels, 12)}. Choose one of those."
-        )
+    sample = _read(formula, data, censored, weights, missing)
+    groups, (named, of_cause) = compared_groups(sample), find_cause(sample, cause, censored)
     if sample.outcome.entry is not None:
         raise DataError(
             "Gray's test is not defined with delayed entry. Compare the incidence at a time, with "
@@ -111,37 +104,16 @@ def gray_test(
             "Compare the incidence at a time, with cumulative_incidence(...)[cause].cdf(t, "
             "versus=...)."
         )
-    table, of_cause = (
-        sample_table(sample, sample.strata),
-        sample.causes.codes == causes[labels[place]],
-    )
+    table = sample_table(sample, sample.strata)
     found = compare_incidence(table, of_cause, groups.codes, len(groups.labels), rho)
-    name = f"Gray's test for {sample.causes.name} = {labels[place]}"
-    return comparison_test(f"{name} (rho={rho:g})" if rho else name, sample, found, None, [])
+    name = f"Gray's test for {named}" + (f" (rho={rho:g})" if rho else "")
+    fit_model = postpone(sample, partial(fit_cause, name=named, of_cause=of_cause))
+    return comparison_test(name, sample, found, fit_model, [])
 
 
-def _read(
-    formula: str, data: Any, censored: object, weights: str | None, missing: str
-) -> tuple[Sample, dict[Any, int]]:
-    """The sample, and each cause's label with its code there."""
-    if censored is None:
-        raise ValueError("censored= takes the code for censoring, such as 0.")
-    sample = grouped_sample(formula, data, weights=weights, missing=missing, censored=censored)
-    assert sample.causes is not None
-    name, labels = sample.causes.name, sample.causes.labels
-    if len(labels) > MAX_CAUSES:
-        raise DataError(
-            f"{name!r} holds {len(labels):,} codes, past the limit of {MAX_CAUSES} causes. "
-            "Check that the cause comes last in Surv(), or merge rare causes."
-        )
-    skipped = find_levels(labels, [censored])[0]
-    causes = {label: code for code, label in enumerate(labels) if code != skipped}
-    if not causes:
-        raise DataError(
-            f"{name!r} is {censored!r}, the code for censoring, in every row used, so there are "
-            "no events. Check how the causes are coded."
-        )
-    return sample, causes
+def _read(formula: str, data: Any, censored: object, weights: str | None, missing: str) -> Sample:
+    code = censoring_code(censored)
+    return grouped_sample(formula, data, weights=weights, missing=missing, censored=code)
 
 
 def _no_likelihood() -> NoReturn:

@@ -35,13 +35,17 @@ def group_frame(groups: Groups, columns: dict[str, Any]) -> pd.DataFrame:
 
 
 def postpone_fit(sample: Sample, model: Model) -> Callable[[], Fit]:
-    """A call that fits the model to the groups as one factor, whatever becomes of the data."""
+    return postpone(sample, lambda own: fit_sample(own, model))
+
+
+def postpone(sample: Sample, fit: Callable[[Sample], Fit]) -> Callable[[], Fit]:
+    """A call that fits the groups as one factor, whatever becomes of the data."""
     outcome = sample.outcome
     arrays = {name: value for name, value in vars(outcome).items() if isinstance(value, np.ndarray)}
     copies: dict[str, Any] = {name: value.copy() for name, value in arrays.items()}
     weights = None if sample.weights is None else sample.weights.copy()
     own = replace(sample, outcome=replace(outcome, **copies), weights=weights)
-    return lambda: fit_sample(_with_design(own), model)
+    return lambda: fit(_with_design(own))
 
 
 def _with_design(sample: Sample) -> Sample:

@@ -9,6 +9,7 @@ from survcpm.errors import DataError, InfiniteEstimateWarning, warn
 from survcpm.estimation.problem import solve
 from survcpm.inference.estimate import Estimate
 from survcpm.inputs.messages import name_values
+from survcpm.inputs.rows import Scaling
 from survcpm.inputs.sample import Sample, regression_sample
 from survcpm.likelihoods.links import named_link
 from survcpm.models.problems import pose_problem
@@ -141,12 +142,21 @@ def choose_model(
 
 
 def fit_sample(sample: Sample, model: Model, robust: bool | None = None) -> Fit:
-    clusters, strata, random = sample.clusters, sample.strata, sample.random
-    robust = _choose_robust(sample, robust)
+    random, robust = sample.random, choose_robust(sample, robust)
     problem, scaling = pose_problem(sample, model)
     solution = solve(problem) if random is None else solve_random(problem, random.name, model.nodes)
-    independent = clusters or random
-    fitted = Fitted(
+    independent = sample.clusters or random
+    estimate = Estimate(solution, robust, None if independent is None else independent.codes)
+    fitted = fitted_of(sample, model, scaling, estimate)
+    if solution.separation is not None:
+        infinite = fitted.names[~np.isfinite(fitted.coefficients)].tolist()
+        warn_of_infinite(infinite, "sc.Firth()" if random is None else "sc.Ridge(lam)")
+    return Fit(fitted)
+
+
+def fitted_of(sample: Sample, model: Model, scaling: Scaling, estimate: Estimate) -> Fitted:
+    clusters, strata, random = sample.clusters, sample.strata, sample.random
+    return Fitted(
         replace(
             model,
             cluster=None if clusters is None else clusters.name,
@@ -156,18 +166,14 @@ def fit_sample(sample: Sample, model: Model, robust: bool | None = None) -> Fit:
         Description.of(sample),
         sample.design.encoder,
         scaling,
-        Estimate(solution, robust, None if independent is None else independent.codes),
+        estimate,
         sample.design.sources,
         None if strata is None else strata.labels,
         None if random is None else random.labels,
     )
-    if fitted.estimate.solution.separation is not None:
-        infinite = fitted.names[~np.isfinite(fitted.coefficients)].tolist()
-        warn_of_infinite(infinite, "sc.Firth()" if random is None else "sc.Ridge(lam)")
-    return Fit(fitted)
 
 
-def _choose_robust(sample: Sample, robust: bool | None) -> bool:
+def choose_robust(sample: Sample, robust: bool | None) -> bool:
     if sample.clusters is None:
         return not sample.whole_weights if robust is None else bool(robust)
     if robust is not None and not robust:
@@ -180,11 +186,11 @@ def _choose_robust(sample: Sample, robust: bool | None) -> bool:
     return True
 
 
-def warn_of_infinite(infinite: list[str], penalty: str = "sc.Firth()") -> None:
+def warn_of_infinite(infinite: list[str], penalty: str | None = "sc.Firth()") -> None:
     warn(
         f"No finite estimate exists for {name_values(infinite, 20)}: the outcomes are perfectly "
         "ordered along it, as when a group has no events. It is given as ±inf, or as nan if even "
         "its sign is open, and the other coefficients take their limits. For a finite estimate, "
-        f"merge sparse levels or pass penalty={penalty}.",
+        f"merge sparse levels{f' or pass penalty={penalty}' if penalty else ''}.",
         InfiniteEstimateWarning,
     )

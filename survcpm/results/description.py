@@ -23,6 +23,8 @@ class Description:
         The rows whose outcome is not right-censored.
     total_weight, event_weight
         The same two counts, weighted.
+    cause, n_competing
+        For a model of one cause's incidence: the cause in words, and the rows that end in another.
     """
 
     formula: str
@@ -39,6 +41,8 @@ class Description:
     weights_name: str | None
     total_weight: float
     event_weight: float
+    cause: str | None = None
+    n_competing: int = 0
 
     @classmethod
     def of(cls, sample: Sample) -> "Description":

@@ -28,6 +28,9 @@ class Measure:
 
 def measure_of(fitted: Fitted) -> Measure:
     model, description = fitted.model, fitted.description
+    if description.cause is not None:
+        meaning = f"A ratio above 1 means a higher cumulative incidence of {description.cause}."
+        return Measure("subdistribution hazard ratio", meaning)
     y, link = description.outcome_name, model.link.name
     times = description.kind == "survival" or model.call != "cpm"
     higher = "longer times to the event" if times else f"higher values of {y}"

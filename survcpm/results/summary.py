@@ -23,6 +23,8 @@ def title_of(fitted: Fitted) -> str:
 def _model_name(fitted: Fitted) -> str:
     model = fitted.model
     link = model.link.name
+    if fitted.description.cause is not None:
+        return f"Fine–Gray subdistribution hazards model for {fitted.description.cause}"
     if model.call == "cox":
         how = f"{model.method.capitalize()}'s partial" if model.is_partial else "full"
         return f"Cox proportional hazards model ({how} likelihood)"
@@ -69,6 +71,8 @@ def _facts(fitted: Fitted, aic: float) -> list[tuple[str, str]]:
         facts.append(("Errors", f"robust (sandwich), from {clusters}"))
     elif estimate.robust:
         facts.append(("Errors", "robust (sandwich)"))
+    if description.cause is not None:
+        return [*facts, ("Fit", f"pseudo-log-likelihood {estimate.solution.log_likelihood:,.2f}")]
     kind = "partial log-likelihood" if model.is_partial else "log-likelihood"
     facts.append(("Fit", f"{kind} {estimate.solution.log_likelihood:,.2f}, AIC {aic:,.2f}"))
     return facts

@@ -39,7 +39,11 @@ def describe_rows(description: Description) -> str:
     """Say how many rows and events were used, and how many were left out."""
     nobs, events = description.nobs, description.n_events
     text = f"{nobs:,} rows used"
-    if description.kind == "survival":
+    if description.cause is not None:
+        competing = description.n_competing
+        text += f": {events:,} events ({description.cause}), {competing:,} competing events, "
+        text += f"{nobs - events - competing:,} censored"
+    elif description.kind == "survival":
         text += f": {events:,} events, {nobs - events:,} censored"
     elif description.kind != "observed":
         exact = description.n_exact
