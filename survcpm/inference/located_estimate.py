@@ -1,0 +1,119 @@
+"""An accelerated failure time fit whose penalty or constraint is on the scale of log time.
+
+The engine's slopes are the log time ratios divided by the scale, so its own penalties are others.
+"""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import NoReturn
+
+import numpy as np
+
+from survcpm.arrays import Bools, Floats, Ints
+from survcpm.errors import ConvergenceError, DataError
+from survcpm.estimation.newton import Newton
+from survcpm.estimation.problem import Problem, Solution, finish
+from survcpm.estimation.separation import find_separation
+from survcpm.inference.estimate import Estimate, lost_freedom
+from survcpm.inference.variance import Covariance
+from survcpm.likelihoods.information import Information
+from survcpm.likelihoods.located import LocatedLikelihood
+from survcpm.likelihoods.parametric import ParametricLikelihood
+from survcpm.likelihoods.shrinkage import RIGID, Shrinkage
+
+
+def estimate_located(
+    problem: Problem, penalty: Shrinkage, origin: Floats | None
+) -> "LocatedEstimate":
+    """`penalty` acts on the standardised log time ratios and then the log scale.
+
+    `origin` is as in `LocatedLikelihood`. The problem's own penalty is not used.
+    """
+    plain = problem.family(problem.rows)
+    assert isinstance(plain, ParametricLikelihood)
+    if penalty.exempt[:-1].any() and find_separation(plain, penalty.exempt[:-1]):
+        raise ConvergenceError(
+            "A coefficient with no penalty has no finite estimate, as when a group has no events. "
+            "Penalise it too, or merge sparse levels."
+        )
+    likelihood = LocatedLikelihood(plain, origin)
+    ascent = finish(Newton(likelihood, penalty), likelihood.start())
+    phi, evaluation = ascent.theta, likelihood.evaluate(ascent.theta)
+    slopes, information = phi[likelihood.n_baseline :], evaluation.information
+    curvature = penalty.curvature(slopes)
+    theta, jacobian = likelihood.to_theta(phi)
+    stiffened = Information(information.block, information.corner + np.diag(curvature))
+    settled = replace(problem, penalty=_Settled(penalty.value(slopes), curvature[:-1] == RIGID))
+    return LocatedEstimate(
+        Solution(settled, settled, plain, theta, plain.evaluate(theta), ascent.steps),
+        inverse=jacobian @ stiffened.solve(jacobian.T),
+        freedom=len(phi) - lost_freedom(information.schur, curvature),
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class LocatedEstimate(Estimate):
+    """`inverse` stands for the inverse of the information in theta; `freedom` is the fit's df."""
+
+    inverse: Floats = field(kw_only=True)
+    freedom: float = field(kw_only=True)
+
+    @cached_property
+    def covariance(self) -> Covariance:
+        evaluation, matrix = self.solution.evaluation, self.inverse
+        if self.robust:
+            influence = evaluation.scores.along(matrix)
+            matrix = influence @ influence.T
+        return _WholeCovariance(evaluation.information, matrix)
+
+    @property
+    def n_parameters(self) -> float:
+        return self.freedom
+
+
+class _WholeCovariance(Covariance):
+    def __init__(self, information: Information, matrix: Floats) -> None:
+        super().__init__(information)
+        self._matrix = (matrix + matrix.T) / 2
+
+    @property
+    def slopes(self) -> Floats:
+        return self._matrix[self.n_baseline :, self.n_baseline :]
+
+    def baseline_pairs(self, i: Ints, j: Ints) -> Floats:
+        return self._matrix[i, j]
+
+    def with_slopes(self, i: Ints) -> Floats:
+        return self._matrix[i, self.n_baseline :]
+
+    def between(self, first: Floats, second: Floats) -> Floats:
+        return np.einsum("rq,rq->r", first @ self._matrix, second)
+
+
+@dataclass(frozen=True, eq=False)
+class _Settled:
+    """What the penalty came to at the estimate. A refit, which would need more, is refused."""
+
+    cost: float
+    held: Bools
+
+    @property
+    def exempt(self) -> Bools:
+        return np.zeros(len(self.held), dtype=bool)
+
+    def value(self, slopes: Floats) -> float:
+        return self.cost
+
+    def curvature(self, slopes: Floats) -> Floats:
+        return RIGID * self.held
+
+    def with_columns(self, columns: Ints) -> "_Settled":
+        return replace(self, held=self.held[columns])
+
+    def best_change(self, *_: Floats, **__: Floats) -> NoReturn:
+        raise DataError(
+            "This fit's penalty or missing intercept is on the scale of log time, which the native "
+            "refits cannot keep. Use Wald's tests and limits, or fit with sc.aft(penalty=...)."
+        )
+
+    rise = best_change

@@ -1,0 +1,129 @@
+"""The predictions of the accelerated failure time fitters."""
+
+from abc import abstractmethod
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from survcpm.arrays import Floats
+from survcpm.inference.curves import batches
+from survcpm.inference.location_scale import LocationScale
+from survcpm.inference.log_location import LogLocation
+from survcpm.lifelines.checks import not_offered
+from survcpm.lifelines.regression import RegressionFitter, check_probability, read_given, read_times
+from survcpm.results.location_scale import straight_form
+
+
+def refuse_ancillary(ancillary: Any) -> None:
+    if ancillary is not None and ancillary is not False:
+        raise not_offered(
+            "covariates on the shape (ancillary, model_ancillary)",
+            "In survcpm.aft(..., baseline='log'), strata(group) gives each group its own shape.",
+        )
+
+
+class AFTPredictions(RegressionFitter):
+    """With `conditional_after`, time counts from each row's value, which it has survived."""
+
+    @property
+    @abstractmethod
+    def timeline(self) -> Floats: ...
+
+    def predict_survival_function(
+        self, df: Any, times: Any = None, conditional_after: Any = None, ancillary: Any = None
+    ) -> pd.DataFrame:
+        """Times by rows of `df`."""
+        return self._curves("survival", df, ancillary, times, conditional_after)
+
+    def predict_cumulative_hazard(
+        self, df: Any, *, ancillary: Any = None, times: Any = None, conditional_after: Any = None
+    ) -> pd.DataFrame:
+        return self._curves("cumulative_hazard", df, ancillary, times, conditional_after)
+
+    def predict_hazard(
+        self, df: Any, *, ancillary: Any = None, times: Any = None, conditional_after: Any = None
+    ) -> pd.DataFrame:
+        return self._curves("hazard", df, ancillary, times, conditional_after)
+
+    @np.errstate(all="ignore")
+    def predict_percentile(
+        self, df: Any, *, ancillary: Any = None, p: float = 0.5, conditional_after: Any = None
+    ) -> "pd.Series[float]":
+        """The time at which survival falls to p."""
+        refuse_ancillary(ancillary)
+        x, index = self._encode(df)
+        model, given = self._model_of(x), read_given(conditional_after, len(index))
+        level = np.array([check_probability(p)])
+        if given is None:
+            return pd.Series(model.time_of(level), index, copy=False)
+        found = model.time_of(level + model.cumulative_hazard(given)) - given
+        return pd.Series(found, index, copy=False)
+
+    def predict_median(
+        self, df: Any, *, ancillary: Any = None, conditional_after: Any = None
+    ) -> "pd.Series[float]":
+        return self.predict_percentile(df, ancillary=ancillary, conditional_after=conditional_after)
+
+    @np.errstate(all="ignore")
+    def predict_expectation(self, df: Any, ancillary: Any = None) -> "pd.Series[float]":
+        """The mean lifetime; infinite for a log-logistic tail that is too heavy to have one."""
+        refuse_ancillary(ancillary)
+        x, index = self._encode(df)
+        return pd.Series(self._model_of(x).mean(), index, copy=False)
+
+    @property
+    @np.errstate(all="ignore")
+    def median_survival_time_(self) -> float:
+        """That of a row with the covariates' medians."""
+        return self._central_model.time_of(np.log([2.0]))[0]
+
+    @property
+    @np.errstate(all="ignore")
+    def mean_survival_time_(self) -> float:
+        """That of a row with the covariates' medians."""
+        return self._central_model.mean()[0]
+
+    @cached_property
+    def _central_model(self) -> LogLocation:
+        return self._model_of(self._encode(pd.Series(self._central_row(), dtype=object))[0])
+
+    @cached_property
+    def _form(self) -> LocationScale:
+        form = straight_form(self._record.fitted)
+        assert form is not None
+        return form
+
+    def _model_of(self, x: Floats) -> LogLocation:
+        form, solution = self._form, self._record.estimate.solution
+        scale = float(np.exp(form.log_scale()[0][0]))
+        if solution.separation is None:
+            location = form.baseline.basis.centre + scale * (
+                solution.theta[0] + solution.slopes @ x
+            )
+        else:
+            known = ~np.isnan(x).any(axis=0)
+            location = np.full(len(known), np.nan)
+            if known.any():
+                location[known] = form.location(x.T[known], np.zeros(known.sum()))[0]
+        return LogLocation(form.baseline.link, location, scale)
+
+    @np.errstate(all="ignore")
+    def _curves(self, kind: str, df: Any, ancillary: Any, times: Any, given: Any) -> pd.DataFrame:
+        refuse_ancillary(ancillary)
+        x, index = self._encode(df, named=True)
+        whole, given = self._model_of(x), read_given(given, len(index))
+        times = read_times(self.timeline if times is None else times)
+        table = np.empty((len(index), len(times)))
+        for part in batches(len(index), 64 * len(times)):  # Small parts stay in the cache.
+            model = LogLocation(whole.link, whole.location[part, None], whole.scale)
+            if given is None or kind == "hazard":
+                at = times if given is None else given[part, None] + times
+                table[part] = getattr(model, kind)(at)
+            else:
+                start = given[part, None]
+                hazard = model.cumulative_hazard(start + times) - model.cumulative_hazard(start)
+                hazard = np.maximum(hazard, 0.0)
+                table[part] = np.exp(-hazard) if kind == "survival" else hazard
+        return pd.DataFrame(table.T, times, index, copy=False)

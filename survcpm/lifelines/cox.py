@@ -1,0 +1,345 @@
+"""`CoxPHFitter`."""
+
+from copy import copy
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NoReturn, Self
+
+import numpy as np
+import pandas as pd
+
+from survcpm.arrays import Floats, Ints
+from survcpm.inference.breslow import JoinedHazards
+from survcpm.inference.concordance import fitted_concordance
+from survcpm.inference.held_out import held_out_partial_likelihood
+from survcpm.inputs.timeline import make_timeline, rank_values
+from survcpm.lifelines import cox_checks
+from survcpm.lifelines.checks import not_offered
+from survcpm.lifelines.cox_base import CoxFitter
+from survcpm.lifelines.exceptions import StatError
+from survcpm.lifelines.printing import Facts
+from survcpm.lifelines.regression import Options, check_probability, quoted, read_given, read_times
+from survcpm.lifelines.regression_data import Observed, Roles
+from survcpm.lifelines.regression_terms import Terms, stratum_labels
+from survcpm.lifelines.statistical_result import StatisticalResult
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_SMOOTH = (
+    "Use survcpm.cox for right censoring, or survcpm.aft(..., link='loglog', "
+    "baseline=survcpm.Spline(df)) for a smooth baseline and any censoring."
+)
+
+
+class CoxPHFitter(CoxFitter):
+    """Cox's proportional hazards model, with Efron's ties and Breslow's baseline.
+
+    Parameters
+    ----------
+    penalizer
+        A number, or one for each coefficient. The log-likelihood loses n × penalizer ×
+        (l1_ratio |z| + (1 - l1_ratio) z² / 2), where z is a coefficient times its column's SD.
+    strata
+        A column or a list of them, within whose values the baseline is separate.
+    """
+
+    def __init__(
+        self,
+        baseline_estimation_method: str = "breslow",
+        penalizer: Any = 0.0,
+        strata: Any = None,
+        l1_ratio: float = 0.0,
+        n_baseline_knots: int | None = None,
+        knots: Any = None,
+        breakpoints: Any = None,
+        *,
+        alpha: float = 0.05,
+        label: str | None = None,
+    ) -> None:
+        if baseline_estimation_method in ("spline", "piecewise"):
+            raise not_offered(f"a {baseline_estimation_method} baseline in CoxPHFitter", _SMOOTH)
+        if baseline_estimation_method != "breslow":
+            raise ValueError(
+                f"baseline_estimation_method={baseline_estimation_method!r} is unknown."
+            )
+        if any(value is not None for value in (n_baseline_knots, knots, breakpoints)):
+            raise not_offered("knots or breakpoints in CoxPHFitter", _SMOOTH)
+        super().__init__(alpha, penalizer, l1_ratio, label)
+        self.baseline_estimation_method, self.strata = baseline_estimation_method, strata
+
+    def fit(
+        self,
+        df: pd.DataFrame,
+        duration_col: Any = None,
+        event_col: Any = None,
+        show_progress: bool = False,
+        initial_point: Any = None,
+        strata: Any = None,
+        weights_col: Any = None,
+        cluster_col: Any = None,
+        robust: bool = False,
+        batch_mode: bool | None = None,
+        timeline: Any = None,
+        formula: str | None = None,
+        entry_col: Any = None,
+        fit_options: dict[str, Any] | None = None,
+    ) -> Self:
+        """Fit to `formula`, or else to every column that no argument names.
+
+        `timeline` gives the default times of predictions. `initial_point` and `batch_mode` only
+        tune lifelines' search, and are not needed.
+        """
+        observed = Roles(duration_col, event_col, entry_col, weights_col, cluster_col).read(df)
+        timeline = None if timeline is None else read_times(timeline)
+        self._fit_cox(df, observed, formula, strata, Options(robust, show_progress, fit_options))
+        self.duration_col, self.event_col, self.entry_col = duration_col, event_col, entry_col
+        self.weights_col, self.cluster_col, self._timeline = weights_col, cluster_col, timeline
+        return self
+
+    def fit_left_censoring(self, *args: Any, **kwargs: Any) -> NoReturn:
+        raise not_offered("left censoring in CoxPHFitter", _SMOOTH)
+
+    def fit_interval_censoring(self, *args: Any, **kwargs: Any) -> NoReturn:
+        raise not_offered("interval censoring in CoxPHFitter", _SMOOTH)
+
+    @cached_property
+    def durations(self) -> "pd.Series[float]":
+        """The training times, sorted by stratum, time and event, as are the next three."""
+        return self._sorted(self._record.observed.time, self.duration_col)
+
+    @cached_property
+    def event_observed(self) -> "pd.Series[bool]":  # type: ignore[override]
+        name = "E" if self.event_col is None else self.event_col
+        return self._sorted(self._record.observed.event, name)
+
+    @cached_property
+    def weights(self) -> "pd.Series[float]":  # type: ignore[override]
+        name = "weights" if self.weights_col is None else self.weights_col
+        return self._sorted(self._record.observed.counts, name)
+
+    @cached_property
+    def entries(self) -> "pd.Series[float] | None":
+        entry = self._record.observed.entry
+        return None if entry is None else self._sorted(entry, self.entry_col)
+
+    @cached_property
+    def timeline(self) -> Any:
+        knots = self._knots
+        return pd.Index(knots.copy()) if self._timeline is None else self._timeline
+
+    @cached_property
+    def concordance_index_(self) -> float:
+        """Harrell's C within strata, allowing for entry and weights."""
+        return np.float64(fitted_concordance(self._record.estimate, error=False).estimate)
+
+    @property
+    def AIC_(self) -> NoReturn:
+        raise StatError("A partial likelihood has no AIC. Use `AIC_partial_`.")
+
+    @cached_property
+    def baseline_cumulative_hazard_(self) -> pd.DataFrame:
+        return self._baseline_frame(self._baselines, "baseline cumulative hazard")
+
+    @cached_property
+    def baseline_hazard_(self) -> pd.DataFrame:
+        with np.errstate(invalid="ignore"):
+            jumps = np.diff(self._baselines, axis=0, prepend=0.0)
+        return self._baseline_frame(jumps, "baseline hazard")
+
+    def predict_cumulative_hazard(
+        self, X: Any, times: Any = None, conditional_after: Any = None
+    ) -> pd.DataFrame:
+        """Times by rows of X. With `conditional_after`, time counts from each row's value."""
+        hazard, times, index = self._cumulative_hazard(X, times, conditional_after)
+        return pd.DataFrame(hazard.T, times, index, copy=False)
+
+    def predict_survival_function(
+        self, X: Any, times: Any = None, conditional_after: Any = None
+    ) -> pd.DataFrame:
+        """exp(-`predict_cumulative_hazard`)."""
+        hazard, times, index = self._cumulative_hazard(X, times, conditional_after)
+        np.exp(np.negative(hazard, out=hazard), out=hazard)
+        return pd.DataFrame(hazard.T, times, index, copy=False)
+
+    def predict_percentile(self, X: Any, p: float = 0.5, conditional_after: Any = None) -> Any:
+        """The first time in `timeline` with survival of p or less; a scalar for one row."""
+        hazards, index, given = self._hazards(X, conditional_after)
+        found = hazards.first_reaching(check_probability(p), np.sort(self.timeline), given)
+        return found[0] if len(found) == 1 else pd.Series(found, index, name=p, copy=False)
+
+    def predict_median(self, X: Any, conditional_after: Any = None) -> Any:
+        return self.predict_percentile(X, 0.5, conditional_after)
+
+    def predict_expectation(self, X: Any, conditional_after: Any = None) -> "pd.Series[float]":
+        """The mean lifetime, or remaining lifetime, restricted to the end of `timeline`."""
+        hazards, index, given = self._hazards(X, conditional_after)
+        return pd.Series(hazards.restricted_mean(np.max(self.timeline), given), index, copy=False)
+
+    def predict_hazard(self, *args: Any, **kwargs: Any) -> NoReturn:
+        raise not_offered("a hazard rate from Breslow's steps", _SMOOTH)
+
+    def score(self, df: pd.DataFrame, scoring_method: str = "log_likelihood") -> float:
+        """The log partial likelihood of `df` for each row, or its concordance across strata."""
+        observed, x = self._read_held_out(df, scoring_method)
+        if scoring_method == "concordance_index":
+            return self._concordance_of(observed, x)
+        record, strata = self._record, None
+        if record.terms.strata:  # A stratum needs no baseline here, so it may be a new one.
+            bare = Terms((), record.terms.strata, None)
+            groups = observed.sample(bare, bare.table(df), None).strata
+            strata = groups and groups.codes
+        timeline = make_timeline(observed.outcome(), strata)
+        total = held_out_partial_likelihood(record.estimate, timeline, x, observed.weights)
+        return np.float64(total / len(df))
+
+    def compute_residuals(self, training_dataframe: pd.DataFrame, kind: str) -> pd.DataFrame:
+        """Residuals of the training rows, sorted by stratum and time.
+
+        `kind` is "martingale", "deviance", "score", "delta_beta", "schoenfeld" or
+        "scaled_schoenfeld".
+        """
+        return cox_checks.residuals(self._on(training_dataframe), kind)
+
+    def check_assumptions(
+        self,
+        training_df: pd.DataFrame,
+        advice: bool = True,
+        show_plots: bool = False,
+        p_value_threshold: float = 0.01,
+        plot_n_bootstraps: int = 15,
+        columns: Any = None,
+        raise_on_fail: bool = False,
+    ) -> list[Any]:
+        """Print the tests of proportional hazards; return a pair of Axes for each one plotted."""
+        resamples = plot_n_bootstraps if show_plots else None
+        return cox_checks.check_assumptions(
+            self._on(training_df), advice, resamples, p_value_threshold, columns, raise_on_fail
+        )
+
+    def compute_followup_hazard_ratios(
+        self, training_df: pd.DataFrame, followup_times: Any
+    ) -> pd.DataFrame:
+        """The hazard ratios that follow-up only until each of these times would have given."""
+        observed, ratios = self._record.observed.roles.read(training_df), []
+        for end in read_times(followup_times):
+            ratios.append(self._refitted(*observed.until(end, training_df)).hazard_ratios_)
+        return pd.DataFrame(ratios, list(followup_times))
+
+    def plot(
+        self,
+        columns: Any = None,
+        hazard_ratios: bool = False,
+        ax: "Axes | None" = None,
+        **style: Any,
+    ) -> "Axes":
+        """A forest plot of the coefficients, or of the hazard ratios."""
+        return self._forest(columns, hazard_ratios, ax, style)
+
+    def plot_partial_effects_on_outcome(
+        self,
+        covariates: Any,
+        values: Any,
+        plot_baseline: bool = True,
+        y: str = "survival_function",
+        **kwargs: Any,
+    ) -> Any:
+        """A curve for each of `values`, with the other covariates at their medians.
+
+        With strata, the result is a list of Axes: one for each.
+        """
+        from survcpm.lifelines.regression_plots import partial_effects
+
+        record, style = self._record, {"drawstyle": "steps-post"} | kwargs
+        if y not in ("survival_function", "cumulative_hazard"):
+            raise ValueError(f"y={y!r} is not 'survival_function' or 'cumulative_hazard'.")
+        predict, strata = getattr(self, f"predict_{y}"), record.terms.strata
+        if not strata:
+            baseline = "baseline" if plot_baseline else None
+            return partial_effects(
+                predict, self._central_row(), covariates, values, baseline, style
+            )
+        starts, axes = record.estimate.solution.problem.rows.timeline.row_starts, []
+        for j, label in enumerate(stratum_labels(record.fitted.encoder)):
+            row = self._central_row(slice(starts[j], starts[j + 1]))
+            row |= zip(strata, label if len(strata) > 1 else [label], strict=True)
+            baseline = f"stratum {label} baseline {y}" if plot_baseline else None
+            axes.append(partial_effects(predict, row, covariates, values, baseline, style))
+        return axes
+
+    @cached_property
+    def _knots(self) -> Floats:
+        timeline = self._record.estimate.solution.problem.rows.timeline
+        if timeline.n_strata == 1 and timeline.entry is None:
+            return timeline.values
+        return rank_values(self._record.observed.time)[2]
+
+    @cached_property
+    def _shown_order(self) -> Ints:
+        """The frame's rows by stratum and time, with the censored ones first among ties."""
+        timeline = self._record.estimate.solution.problem.rows.timeline
+        keys = 2 * timeline.low.astype(np.int64) + timeline.exact
+        return timeline.order[np.argsort(keys, kind="stable")]
+
+    def _sorted(self, values: Any, name: Any) -> "pd.Series[Any]":
+        order = self._shown_order
+        return pd.Series(values[order], self._record.observed.index[order], name=name, copy=False)
+
+    def _hazards(self, X: Any, given: Any) -> tuple[JoinedHazards, pd.Index, Floats | None]:
+        (x, index), record = self._encode(X), self._record
+        strata = record.terms.strata_of(record.fitted, X, len(index))
+        hazards = JoinedHazards(self._breslow, self._knots, x, strata)
+        return hazards, index, read_given(given, len(index))
+
+    def _cumulative_hazard(self, X: Any, times: Any, given: Any) -> tuple[Floats, Floats, pd.Index]:
+        hazards, index, given = self._hazards(X, given)
+        times = read_times(self.timeline if times is None else times)
+        return hazards.at(times, given), times, index
+
+    def _refitted(self, df: pd.DataFrame, observed: Observed) -> Self:
+        twin = copy(self)
+        twin._run(df, observed, self._record.terms, self._record.fitted.model, Options(self.robust))
+        return twin
+
+    def _on(self, df: pd.DataFrame) -> Self:
+        """This fit, with its rows in the order and under the labels that `df` has them."""
+        record = self._record
+        own, observed = record.observed, record.observed.roles.read(df)
+        rows = record.estimate.solution.problem.rows
+        if observed.equals(own):
+            x, order = self._encode(df)[0], rows.timeline.order
+            if np.abs(x.take(order, axis=1) - rows.x).max(initial=0.0) < 1e-6:
+                return self
+        if len(df) == len(own.index):
+            twin = self._refitted(df, observed)
+            if np.allclose(twin._coefficients[0], self._coefficients[0], 1e-6, 0, equal_nan=True):
+                return twin
+        raise ValueError(
+            "This is not the DataFrame that the model was fitted to. Pass the same rows and values."
+        )
+
+    def _facts(self, decimals: int) -> Facts:
+        observed, penalised = self._record.observed, np.any(self.penalizer)
+        return [
+            ("duration col", quoted(self.duration_col)),
+            ("event col", quoted(self.event_col)),
+            ("weights col", quoted(self.weights_col)),
+            ("entry col", quoted(self.entry_col)),
+            ("cluster col", quoted(self.cluster_col)),
+            ("penalizer", penalised and str(self.penalizer)),
+            ("l1 ratio", penalised and str(self.l1_ratio)),
+            ("robust variance", self._record.estimate.robust),
+            ("strata", self.strata),
+            ("baseline estimation", "breslow"),
+            ("number of observations", f"{observed.counts.sum():g}"),
+            ("number of events observed", f"{observed.counts @ observed.event:g}"),
+            ("partial log-likelihood", f"{self.log_likelihood_:.{decimals}f}"),
+        ]
+
+    def _measures(self) -> Facts:
+        return [("Concordance", self.concordance_index_), ("Partial AIC", self.AIC_partial_)]
+
+    def _ratio_test(self, p: float, statistic: float, df: int) -> StatisticalResult:
+        name = "log-likelihood ratio test"
+        return StatisticalResult(
+            p, statistic, test_name=name, null_distribution="chi squared", degrees_freedom=df
+        )

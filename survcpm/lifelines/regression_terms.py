@@ -1,0 +1,239 @@
+"""The covariates of a regression: lifelines' columns or formula, read by the native layers."""
+
+import ast
+import re
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from survcpm.arrays import Floats, Ints
+from survcpm.errors import DataError, FormulaError
+from survcpm.inputs.encoder import Encoder
+from survcpm.inputs.formula import parse_formula
+from survcpm.inputs.messages import name_values, suggest
+from survcpm.inputs.syntax import QUOTED, parse_expression
+from survcpm.inputs.tables import open_table
+from survcpm.lifelines.checks import as_floats, as_numbers, rows_of
+from survcpm.lifelines.exceptions import StatError
+from survcpm.results.fitted import Fitted
+
+
+def column(df: pd.DataFrame, label: Hashable) -> "pd.Series[Any]":
+    """One column. As in lifelines, a missing one is a KeyError."""
+    if label not in df.columns:
+        nearest = suggest(str(label), map(str, df.columns))
+        raise KeyError(f"The data have no column {label!r}.{nearest}")
+    values: Any = df[label]
+    if values.ndim > 1:
+        raise ValueError(f"Several columns are named {label!r}. Rename or drop all but one.")
+    return values
+
+
+def complete_column(df: pd.DataFrame, label: Hashable) -> "pd.Series[Any]":
+    """A column of any type, with no missing or infinite value."""
+    values = column(df, label)
+    if values.dtype.kind == "f":
+        as_numbers(values, f"Column {label!r}")
+    elif (missing := values.isna().to_numpy()).any():
+        raise TypeError(
+            f"NaNs were detected in column {label!r}, in {rows_of(values, missing)}. "
+            "Fill them in or drop these rows."
+        )
+    return values
+
+
+def native_name(label: Hashable) -> str:
+    """A column's name as a native formula can hold it."""
+    return str(label).replace("`", "'")
+
+
+@dataclass(frozen=True)
+class Terms:
+    """The right side of a model.
+
+    Attributes
+    ----------
+    labels, strata
+        The frame's columns that the terms read, and those that stratify.
+    written
+        A formula in the native spelling; None when each of `labels` is one numeric covariate.
+    """
+
+    labels: tuple[Hashable, ...]
+    strata: tuple[Hashable, ...]
+    written: str | None
+
+    @classmethod
+    def of(
+        cls, df: pd.DataFrame, formula: str | None, strata: Sequence[Hashable], used: Sequence[Any]
+    ) -> "Terms":
+        """Without a formula, every column that is not `used` or a stratum is a covariate."""
+        if not formula:
+            labels = [c for c in df.columns.tolist() if c not in used and c not in strata]
+            if len({*map(native_name, (*labels, *strata))}) < len(labels) + len(strata):
+                raise ValueError("Several columns have the same name. Rename or drop all but one.")
+            return cls(tuple(labels), tuple(strata), None)
+        written = _native_spelling(formula)
+        parsed = parse_formula(f"y ~ {written}")
+        if parsed.strata or parsed.offsets:
+            raise FormulaError("lifelines' formulas have no strata() or offset(): pass strata=.")
+        known = {str(label): label for label in df.columns}
+        names = dict.fromkeys(name for part in parsed.right for name in part.columns)
+        if absent := [name for name in names if name not in known]:
+            raise FormulaError(f"The data have no column {absent[0]!r}.{suggest(absent[0], known)}")
+        return cls(tuple(known[name] for name in names), tuple(strata), written)
+
+    @property
+    def right_side(self) -> str:
+        def listed(labels: Sequence[Hashable], sign: str) -> str:
+            return sign.join(f"`{native_name(label)}`" for label in labels)
+
+        terms = self.written or listed(self.labels, " + ") or "1"
+        return f"{terms} + strata({listed(self.strata, ', ')})" if self.strata else terms
+
+    def table(self, df: pd.DataFrame) -> dict[str, Any]:
+        """The checked columns, under their native names."""
+        table: dict[str, Any] = {native_name(c): complete_column(df, c) for c in self.strata}
+        for label in self.labels:
+            table[native_name(label)] = (
+                complete_column(df, label)
+                if self.written
+                else as_numbers(column(df, label), f"Column {label!r}")
+            )
+        return table
+
+    def names(self, encoder: Encoder, by_name: bool) -> tuple[list[Any], list[int]]:
+        """lifelines' names for the coefficients, in its order, and the native place of each."""
+        if self.written is None:
+            order = list(range(len(self.labels)))
+            if by_name:
+                order.sort(key=lambda j: (isinstance(self.labels[j], str), self.labels[j]))
+            return [self.labels[j] for j in order], order
+        factors = _factor_spellings(self.written)
+        parts = []
+        for component in encoder.components:
+            name = component.name
+            if component.kind == "factor" and component.expression in factors:
+                name = factors[component.expression]
+            elif parse_expression(component.expression).operation != "column" or component.knots:
+                name = _python_spelling(name)
+            parts.append(name)
+        names = []
+        for name, recipe in zip(encoder.names, encoder.recipes, strict=True):
+            # The native name joins "component[level]" pieces. Only the components are respelt.
+            pieces = []
+            for place, index in recipe:
+                component = encoder.components[place]
+                name = name.removeprefix(":")[len(component.name) :]
+                level = ""
+                if component.labels:
+                    label = component.labels[index]
+                    level = f"[{label}]" if name.startswith(f"[{label}]") else f"[T.{label}]"
+                pieces.append(parts[place] + level)
+                name = name[len(level) :]
+            names.append(":".join(pieces))
+        degrees = {j: len(term.factors) for term in encoder.terms for j in term.columns}
+        order = sorted(degrees, key=degrees.__getitem__)
+        return [names[j] for j in order], order
+
+    def encode(self, fitted: Fitted, X: Any, order: Sequence[int]) -> tuple[Floats, pd.Index]:
+        """The standardised columns (p, n) of new rows, and the rows' labels.
+
+        An array has the coefficients' own columns, which are at the native places `order`.
+        """
+        if not isinstance(X, pd.DataFrame | pd.Series):
+            array = np.atleast_2d(np.asarray(X, dtype=float))
+            if array.shape[1:] != (len(order),):
+                raise ValueError(f"X has the shape {array.shape}, but needs {len(order)} columns.")
+            columns, labels = list(array.T[np.argsort(order)]), pd.RangeIndex(len(array))
+            return fitted.scaling.columns(columns, len(labels)), labels
+        index = X.index if X.ndim == 2 else pd.Index([0 if X.name is None else X.name])
+        table = _select(X, self.labels)
+        if self.written is None:
+            columns = [as_floats(values, f"Column {name!r}") for name, values in table.items()]
+        else:
+            built = fitted.encoder.encode_terms(table, fitted.encoder.terms) if table else {}
+            columns = [built[j] for j in range(len(built))]
+        return fitted.scaling.columns(columns, len(index)), index
+
+    def strata_of(self, fitted: Fitted, X: Any, n_rows: int) -> Ints:
+        """The fitted stratum of each new row."""
+        if not self.strata:
+            return np.zeros(n_rows, dtype=np.intp)
+        if not isinstance(X, pd.DataFrame | pd.Series):
+            raise ValueError(f"X must be a DataFrame that holds {name_values(self.strata)}.")
+        try:
+            encoded = replace(fitted.encoder, components=(), recipes=(), compared=()).encode(
+                _select(X, self.strata)
+            )
+        except DataError as error:
+            raise StatError(f"The stratum was not found in the training data. {error}") from None
+        assert encoded.strata is not None
+        return encoded.strata
+
+
+def stratum_labels(encoder: Encoder) -> list[Any]:
+    """Each stratum's value, or the tuple of its values."""
+    if len(encoder.strata) == 1:
+        return list(encoder.strata[0].levels)
+    return [
+        tuple(part.levels[place] for part, place in zip(encoder.strata, cell, strict=True))
+        for cell in encoder.strata_cells
+    ]
+
+
+def _select(X: Any, labels: Sequence[Hashable]) -> dict[str, Any]:
+    table = open_table(X)
+    if absent := [label for label in labels if str(label) not in table.positions]:
+        raise KeyError(f"X lacks {name_values(absent)}, which the model needs.")
+    if len(table.positions) < len(table.names):
+        for label in labels:
+            column(X.to_frame().T if X.ndim == 1 else X, label)
+    if X.ndim == 1:
+        return {native_name(label): np.array([X[label]]) for label in labels}
+    return {native_name(label): table.fetch(table.positions[str(label)]) for label in labels}
+
+
+def _masked(text: str) -> str:
+    return re.sub(QUOTED, lambda match: "_" * len(match[0]), text, flags=re.DOTALL)
+
+
+def _native_spelling(formula: str) -> str:
+    """Respell Q("name") and {arithmetic}, and leave out a request for no intercept."""
+    text = re.sub(r"""\bQ\(\s*(['"])(.*?)\1\s*\)""", r"`\2`", formula).strip().removeprefix("~")
+    kept, depth, masked = list(text), 0, _masked(text)
+    for match in re.finditer(r"[(\[{}\])]|(?:-\s*1|(?:^|\+)\s*0)\s*(?=$|[-+])", masked):
+        if match[0] in "([{}])":
+            depth += 1 if match[0] in "([{" else -1
+            # The space before the bracket marks a call that was written with braces.
+            kept[match.start()] = {"{": "I (", "}": ")"}.get(match[0], match[0])
+        elif not depth:
+            kept[match.start() : match.end()] = [""] * len(match[0])
+    return "".join(kept).strip().removeprefix("+").strip() or "1"
+
+
+def _python_spelling(text: str) -> str:
+    """formulaic names a term as Python would print it. The text is parsed, and never run."""
+    braced = text.startswith("I (")
+    try:
+        text = ast.unparse(ast.parse(text.strip(), mode="eval"))
+    except SyntaxError:
+        text = "I(" + text[3:] if braced else text
+    return text[2:-1] if braced else text
+
+
+def _factor_spellings(written: str) -> dict[str, str]:
+    """The first C(...) around each expression, by the expression's native text."""
+    masked, found = _masked(written), dict[str, str]()
+    for match in re.finditer(r"(?<![\w.])C\s*\(", masked):
+        end, depth = match.end(), 1
+        while depth:
+            depth += (masked[end] == "(") - (masked[end] == ")")
+            end += 1
+        call = parse_expression(written[match.start() : end])
+        inside = call.arguments[0] if call.arguments else call.keywords["x"]
+        found.setdefault(inside.text, _python_spelling(written[match.start() : end]))
+    return found
