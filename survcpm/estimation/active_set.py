@@ -86,7 +86,7 @@ class _Quadratic:
             return step
         own, slopes = step.direction[:k], step.direction[k:]
         curvature = inner(own, working.block.times(own) + 2 * working.block.border @ slopes)
-        curvature += slopes @ self._corner @ slopes
+        curvature += inner(slopes, self._corner @ slopes)
         return step if step.gain > max(curvature / 2, 0.0) else None
 
     def closing_one_by_one(self) -> Step:

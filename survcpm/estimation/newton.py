@@ -66,6 +66,7 @@ class Newton:
         likelihood = self.likelihood
         evaluation = likelihood.evaluate(theta)
         least = level = 0
+        nudged = False
         for steps in range(max_steps):
             value = self._objective(theta, evaluation)
             step, level = self._least_damped(theta, evaluation, least, level)
@@ -75,9 +76,14 @@ class Newton:
                 if level == 0:
                     last = likelihood.advance(theta, step.direction, 1.0)
                     return Ascent(theta if last is None else last, evaluation, steps)
+                if least == 0 and not nudged:
+                    theta, nudged = self._nudge(theta, evaluation, level), True
+                    evaluation = likelihood.evaluate(theta)
+                    continue
                 if least == 0:
                     return Ascent(theta, evaluation, steps, "the likelihood is flat at its top")
             workspace = evaluation.workspace
+            value -= evaluation.slack
             del evaluation  # Its other arrays may be as large as the data too.
             theta, evaluation, halvings = self._search(theta, step, value, workspace)
             del step
@@ -86,6 +92,17 @@ class Newton:
             if least >= len(_DAMPINGS):
                 return Ascent(theta, evaluation, steps, "no step improves the fit")
         return Ascent(theta, evaluation, max_steps, "the steps did not settle")
+
+    def _nudge(self, theta: Floats, evaluation: Evaluation, level: int) -> Floats:
+        """Leave what may be a saddle, on which symmetric data can start."""
+        maximise = self._maximiser(theta[self.likelihood.n_baseline :], _DAMPINGS[level])
+        push = np.sin(np.arange(1, len(evaluation.gradient) + 1))
+        try:
+            direction = maximise(evaluation.information, push).direction
+        except NotPositiveDefinite:
+            return theta
+        moved = self.likelihood.advance(theta, direction, 0.01 / max(np.abs(direction).max(), 1.0))
+        return theta if moved is None else moved
 
     def _objective(self, theta: Floats, evaluation: Evaluation) -> float:
         if self.penalty is None:

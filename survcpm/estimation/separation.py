@@ -78,13 +78,13 @@ def find_separation(likelihood: Likelihood, movable: Bools) -> Separation | None
     edges[:, limits == 0] = 0.0
     direction = random.uniform(1, 2, len(edges)) @ edges
     direction /= np.abs(direction).max()
-    return Separation(edges, direction, limits, np.setdiff1d(np.arange(p), dropped))
+    return Separation(edges, direction, limits, np.delete(np.arange(p), dropped))
 
 
 class _Cone:
     def __init__(self, likelihood: Likelihood, movable: Bools) -> None:
         self._likelihood = likelihood
-        self._bounds = np.outer(movable, [-1.0, 1.0])
+        self._bounds = [(-1.0, 1.0) if free else (0.0, 0.0) for free in movable]
         self._constraints = np.zeros((0, len(movable)))
 
     def farthest(self, aim: Floats) -> Floats | None:

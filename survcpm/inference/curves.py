@@ -80,9 +80,8 @@ class Curves(ABC):
         """Cov(S(at) in groups, S(other_at) in others), element by element."""
         alone = others is groups and other_at is at
         shape = np.broadcast_shapes(groups.shape, at.shape, others.shape, other_at.shape)
-        a, s, b, t = (
-            np.broadcast_to(v, shape).reshape(-1, 1) for v in (groups, at, others, other_at)
-        )
+        a, b = (np.broadcast_to(v, shape).reshape(-1, 1) for v in (groups, others))
+        s, t = (np.broadcast_to(v, shape).reshape(-1, 1) for v in (at, other_at))
         result = np.empty(len(a))
         for part in batches(len(a), self.n_parameters):
             ones = np.ones(a[part].shape)
@@ -161,4 +160,5 @@ def add_by_row(places: Ints, amounts: Floats, size: int) -> Floats:
     """Sum each row of amounts into `size` places: (G, ...) to (G, size)."""
     rows = size * np.arange(len(amounts)).reshape(-1, *[1] * (amounts.ndim - 1))
     flat = np.broadcast_to(places + rows, amounts.shape).ravel()
-    return np.bincount(flat, amounts.ravel(), len(amounts) * size).reshape(len(amounts), size)
+    sums = np.bincount(flat, amounts.ravel(), len(amounts) * size).astype(float, copy=False)
+    return sums.reshape(len(amounts), size)

@@ -1,5 +1,7 @@
 """The mean and the restricted mean: areas under a curve."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy import special
 
@@ -30,9 +32,7 @@ class RestrictedMean(GradientReadout):
     def _rule(self, curves: Curves, groups: Ints, tau: float) -> tuple[Floats, Floats, Floats]:
         """(base, nodes, weights), where the area is base + the sum of weights * S(nodes)."""
         axis = curves.axis(groups[0, 0])
-        refuse_hidden(axis, tau)
-        if axis.is_past_end(np.array(tau)) and not (self.extend and tau < np.inf):
-            raise DataError(beyond_end(axis, tau))
+        refuse_undetermined(curves, groups, tau, self.extend)
         if axis.smooth:
             return _smooth_rule(curves, groups, max(axis.start, self.origin), tau)
         edges = np.append(axis.steps[: np.searchsorted(axis.steps, tau)], tau)
@@ -70,8 +70,22 @@ class RestrictedMean(GradientReadout):
         )
 
 
-def refuse_hidden(axis: Axis, tau: float = np.inf) -> None:
-    """Refuse an average of values under `tau` when some are known only by a limit."""
+def refuse_undetermined(
+    curves: Curves, groups: Ints, tau: float = np.inf, extend: bool = False
+) -> None:
+    """Refuse an average over the values up to `tau` when some of them are not known."""
+    axis = curves.axis(groups[0, 0])
+    _refuse_hidden(axis, tau)
+    if axis.is_past_end(np.array(tau)) and not (extend and tau < np.inf):
+        raise DataError(_beyond_end(axis, tau))
+    if tau == np.inf and not axis.smooth and len(axis.steps):
+        # exp(-H) does not fall to 0 at the last event, nor does one minus an incidence.
+        left = curves.survival(groups, axis.steps[None, -1:])
+        if (left > 1e-12).any():
+            raise DataError(_beyond_end(replace(axis, end=axis.steps[-1]), tau))
+
+
+def _refuse_hidden(axis: Axis, tau: float) -> None:
     if axis.lows is None:
         return
     highs = axis.steps if axis.highs is None else axis.highs
@@ -87,7 +101,7 @@ def refuse_hidden(axis: Axis, tau: float = np.inf) -> None:
         )
 
 
-def beyond_end(axis: Axis, tau: float = np.inf) -> str:
+def _beyond_end(axis: Axis, tau: float) -> str:
     if axis.gaps is not None:
         return (
             f"The risk set empties at {axis.end:g}, so the data do not determine the curve past "

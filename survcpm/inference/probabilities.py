@@ -179,7 +179,7 @@ def _either_side(axis: Axis, at: Floats) -> tuple[Floats, Floats]:
         )
     least, most = axis.steps[[0, -1]] if len(axis.steps) > 1 else (0.0, abs(axis.start))
     if axis.start < 0:
-        step = 1e-5 * (most - least)
+        step = np.full(at.shape, 1e-5 * (most - least))
     else:
         at = np.where(at == 0, 1e-100, at)
         step = 1e-5 * np.abs(at) * (1 - least / most)

@@ -8,9 +8,8 @@ import numpy as np
 from scipy import special
 
 from survcpm.arrays import Floats, Ints
-from survcpm.errors import DataError
 from survcpm.inference.curves import Curves
-from survcpm.inference.means import beyond_end, refuse_hidden
+from survcpm.inference.means import refuse_undetermined
 from survcpm.inference.probabilities import hazard
 from survcpm.inference.reading import Interval, Readout
 from survcpm.inference.wald import critical_value, root, wald_p
@@ -141,9 +140,7 @@ class Pseudomedian(InvertedReadout):
         axis = curves.axis(groups[0, 0])
         if axis.smooth:
             return curves.crossing(groups, 1 - self._SHARES), self._MASSES
-        refuse_hidden(axis)
-        if axis.end < np.inf:
-            raise DataError(beyond_end(axis))
+        refuse_undetermined(curves, groups)
         values = axis.steps[None, :]
         return values, np.diff(curves.cdf(groups, values), prepend=0.0)
 

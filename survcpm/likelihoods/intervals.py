@@ -14,6 +14,7 @@ from survcpm.arrays import Bools, Floats, Ints
 from survcpm.inputs.rows import Rows
 from survcpm.kernels import censored, intercepts, risk_sets, supports
 from survcpm.likelihoods.axis import Axis
+from survcpm.likelihoods.bisection import first_true
 from survcpm.likelihoods.cells import Cells
 from survcpm.likelihoods.chain import damp_derivatives
 from survcpm.likelihoods.free import CutScores, StepBaseline, carry_over, sum_rows
@@ -24,8 +25,8 @@ from survcpm.likelihoods.protocol import Evaluation
 from survcpm.likelihoods.risk_table import RiskTable
 from survcpm.likelihoods.rivals import ordered_pairs
 
-# The relative error of iterative solves: for a step, and for standard errors.
-_STEP_ERROR, _FINAL_ERROR = 1e-3, 1e-7
+# The relative error of iterative solves. That of the slopes' covariance is its square.
+_FINAL_ERROR = 1e-7
 # With entry times, two cells can be alike to every row. This much damping picks one maximum.
 _TIE_BREAK = 1e-9
 _SWEEPS = 4
@@ -138,7 +139,16 @@ class IntervalLikelihood:
             survivors = np.maximum(survivors[::-1] - events, 1e-9 * events)
             risk_sets.fill_product_limit(events, survivors, starts, survival, cdf)
             mass = np.maximum(survival * events / survivors, 1e-9)
-        return chosen, self.link.quantile(survival, cdf)
+        alpha = self.link.quantile(survival, cdf)
+        if (tiny := survival < 1e-200).any():
+            # A long succession of small risk sets takes the curve under the least float.
+            risk_sets.fill_running_sums(np.log1p(events / survivors), starts, cdf)
+            hazard = cdf[tiny]
+            with np.errstate(all="ignore"):
+                alpha[tiny] = first_true(
+                    lambda u: self.link.log_cdf(u) >= -hazard, hazard.shape, -np.inf
+                )
+        return chosen, alpha
 
     def evaluate(self, theta: Floats, workspace: Floats | None = None) -> "IntervalEvaluation":
         k, p, n = self.n_baseline, self.rows.n_columns, len(self.upper)
@@ -166,7 +176,7 @@ class IntervalLikelihood:
         )
 
     def block(
-        self, derivatives: Floats, chosen: Bools, tolerance: float = _STEP_ERROR
+        self, derivatives: Floats, chosen: Bools, tolerance: float, added: Floats | None = None
     ) -> LinkedBlock:
         """The block of the chosen cuts."""
         upper, lower = self.upper, self.lower
@@ -176,7 +186,7 @@ class IntervalLikelihood:
             if self.entered is not None:
                 derivatives = damp_derivatives(derivatives, _TIE_BREAK, self.weights)
         rows = self.x, upper, lower, self.weights
-        return LinkedBlock(rows, derivatives, int(np.count_nonzero(chosen)), tolerance)
+        return LinkedBlock(rows, derivatives, int(np.count_nonzero(chosen)), tolerance, added)
 
     def advance(self, theta: Floats, step: Floats, length: float) -> Floats | None:
         """`step` spans all the cuts, or only the support.

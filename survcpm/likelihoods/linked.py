@@ -19,8 +19,9 @@ from survcpm.likelihoods.information import BaselineBlock, NotPositiveDefinite
 _MOST_ITERATIONS = 2_000
 # Up to this size, the whole inverse is formed for predictions.
 _LARGEST_INVERSE = 2_500
-# Past that size, more variances than this in one call are interpolated between so many.
-_ANCHORS = 128
+# Past that size each variance takes a solve. When those would visit more rows than this, the
+# variances are interpolated between a few.
+_MOST_VISITS, _ANCHORS = 100_000_000, 256
 
 
 def sum_at(upper: Ints, lower: Ints, at_upper: Floats, at_lower: Floats, size: int) -> Floats:
@@ -40,7 +41,7 @@ def relabel(cuts: Ints, labels: Ints) -> Ints:
 class LinkedBlock(BaselineBlock):
     """T for the rows (x, upper, lower, weights) with these derivatives, on `size` cuts.
 
-    `tolerance` is the relative error allowed to an iterative solve.
+    `tolerance` is the relative error allowed to an iterative solve. `added` joins the diagonal.
     """
 
     def __init__(
@@ -49,11 +50,13 @@ class LinkedBlock(BaselineBlock):
         derivatives: Floats,
         size: int,
         tolerance: float,
+        added: Floats | None = None,
     ) -> None:
-        self.size, self._tolerance = size, tolerance
+        self.size, self._tolerance, self._added = size, tolerance, added
         self._x, self.upper, self.lower, self._weights = rows
         self._derivatives = derivatives
         self._guess: Floats | None = None
+        self._last_part: dict[int, LinkedBlock] = {}
 
     @cached_property
     def border(self) -> Floats:
@@ -65,7 +68,7 @@ class LinkedBlock(BaselineBlock):
     def damped(self, amount: float) -> "LinkedBlock":
         rows = self._x, self.upper, self.lower, self._weights
         changed = damp_derivatives(self._derivatives, amount, self._weights)
-        block = LinkedBlock(rows, changed, self.size, self._tolerance)
+        block = LinkedBlock(rows, changed, self.size, self._tolerance, self._added)
         block.border = self.border
         return block
 
@@ -75,7 +78,8 @@ class LinkedBlock(BaselineBlock):
             return self
         labels, heads = kept.cumsum(dtype=np.int32) - 1, np.flatnonzero(kept)
         rows = self._x, relabel(self.upper, labels), relabel(self.lower, labels), self._weights
-        block = LinkedBlock(rows, self._derivatives, len(heads), self._tolerance)
+        added = None if self._added is None else np.add.reduceat(self._added, heads)
+        block = LinkedBlock(rows, self._derivatives, len(heads), self._tolerance, added)
         block.border = np.add.reduceat(self.border, heads)
         if "solved_border" in vars(self):
             block._guess = self.solved_border[heads]
@@ -97,14 +101,19 @@ class LinkedBlock(BaselineBlock):
         if self.size <= _LARGEST_INVERSE:
             return self._inverse[i, j]
         i, j = np.broadcast_arrays(i, j)
-        if np.array_equal(i, j) and len(np.unique(i)) > _ANCHORS:
+        if len(self._parts[0]) > 2:
+            return self._entries_by_part(i, j)
+        if np.array_equal(i, j) and len(np.unique(i)) > max(
+            _ANCHORS, _MOST_VISITS // len(self.upper)
+        ):
             return self._interpolated_diagonal[i]
         return self._solved_entries(i, j)
 
     @cached_property
     def _row_sums(self) -> Floats:
         masses = self._derivatives[UPPER_MASS], self._derivatives[LOWER_MASS]
-        return sum_at(self.upper, self.lower, *masses, self.size)
+        sums = sum_at(self.upper, self.lower, *masses, self.size)
+        return sums if self._added is None else sums + self._added
 
     @cached_property
     def _links(self) -> tuple[Floats, Ints, Floats]:
@@ -189,6 +198,39 @@ class LinkedBlock(BaselineBlock):
             direction, spare = following, direction
         raise NotPositiveDefinite
 
+    @cached_property
+    def _parts(self) -> tuple[Ints, Ints, Ints]:
+        """The runs of cuts that no link joins, as between strata: their starts, and their rows."""
+        ones = ((self.upper >= 0) & (self.lower >= 0)).astype(float)
+        crossing = sum_at(self.upper, self.lower, ones, -ones, self.size).cumsum()
+        starts, cuts = (
+            np.append(0, np.flatnonzero(crossing == 0) + 1),
+            np.maximum(self.upper, self.lower),
+        )
+        order = np.argsort(cuts, kind="stable")
+        return starts, order, cuts[order].searchsorted(starts)
+
+    def _entries_by_part(self, i: Ints, j: Ints) -> Floats:
+        starts, order, row_starts = self._parts
+        parts, others = (starts.searchsorted(cuts, side="right") - 1 for cuts in (i, j))
+        entries = np.zeros(i.shape)
+        for part in np.unique(parts[parts == others]).tolist():
+            first, stop = starts[part : part + 2].tolist()
+            if part not in self._last_part:
+                own = order[row_starts[part] : row_starts[part + 1]]
+                upper, lower = (np.maximum(c[own] - first, -1) for c in (self.upper, self.lower))
+                rows, derivatives = (
+                    (self._x[:0], upper, lower, None),
+                    self._derivatives.take(own, 1),
+                )
+                block = LinkedBlock(rows, derivatives, stop - first, self._tolerance)
+                self._last_part = {part: block}
+            asked = (parts == part) & (others == part)
+            entries[asked] = self._last_part[part].inverse_entries(
+                i[asked] - first, j[asked] - first
+            )
+        return entries
+
     def _solved_entries(self, i: Ints, j: Ints) -> Floats:
         needed, places = np.unique(j, return_inverse=True)
         places, entries = places.reshape(j.shape), np.empty(j.shape)
@@ -204,14 +246,14 @@ class LinkedBlock(BaselineBlock):
     def _interpolated_diagonal(self) -> Floats:
         """One solve for each entry would take quadratic time.
 
-        The diagonal's ratio to that of the tridiagonal part's inverse changes slowly.
+        What the long links add to the inverse of the tridiagonal part changes slowly.
         """
         every = np.arange(self.size)
         shares = (1 - np.cos(np.linspace(0, np.pi, _ANCHORS))) / 2
         anchors = np.unique(np.rint(shares * (self.size - 1)).astype(int))
         rough = self._chain.inverse_entries(every, every)
-        ratios = self._solved_entries(anchors, anchors) / rough[anchors]
-        return rough * np.interp(every, anchors, ratios)
+        excess = self._solved_entries(anchors, anchors) - rough[anchors]
+        return rough + np.interp(every, anchors, excess)
 
 
 def _dots(first: Floats, second: Floats) -> Floats:

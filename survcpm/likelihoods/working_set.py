@@ -5,10 +5,13 @@ import numpy as np
 from survcpm.arrays import Bools, Floats, Ints
 from survcpm.kernels import supports
 from survcpm.likelihoods.intervals import IntervalEvaluation
+from survcpm.likelihoods.links import Link
 from survcpm.likelihoods.protocol import Evaluation
 
 # An empty cell is tried when the log-likelihood rises this fast with its gap, per unit of weight.
 _LEAST_RATE = 1e-11
+# The relative error of an iterative solve for a step.
+_STEP_ERROR = 1e-3
 # The shares of the first mass that are tried in the empty cells before it.
 _SHARES = 8.0 ** -np.arange(9) / 2
 
@@ -32,9 +35,14 @@ class WorkingSet:
         cuts = np.flatnonzero(chosen)
         self.alpha, self.gaps = theta[cuts], evaluation.gaps[cuts]
         self.optional = likelihood.cells.optional[cuts]
-        self.block = likelihood.block(evaluation.derivatives, chosen)
         slopes = evaluation.gradient[len(evaluation.support) :]
         self.gradient = np.concatenate([np.add.reduceat(at_cuts, cuts), slopes])
+        added = None
+        if likelihood.entered is not None:
+            # Curvature is taken along the cumulative hazard, in which entries add none. It is
+            # the same where the gradient vanishes, and on the way there it is seldom indefinite.
+            added = -self.gradient[: len(cuts)] * _hazard_bend(likelihood.link, self.alpha)
+        self.block = likelihood.block(evaluation.derivatives, chosen, _STEP_ERROR, added)
 
     def spread(self, step: Floats) -> Floats:
         k = len(self.alpha)
@@ -52,7 +60,7 @@ class WorkingSet:
         if likelihood.entered is None:
             return step, 0.0
         eta = likelihood.rows.linear_predictor(self._theta[likelihood.n_baseline :])
-        strata = [s for s in np.flatnonzero(np.diff(starts)) if optional[starts[s]]]
+        strata = [int(s) for s in np.flatnonzero(np.diff(starts)) if optional[starts[s]]]
         return step, sum(self._jump_in(stratum, eta, step) for stratum in strata)
 
     def _jump_in(self, stratum: int, eta: Floats, step_out: Floats) -> float:
@@ -78,7 +86,7 @@ class WorkingSet:
 
         def gains(cuts: Ints, changed: Bools, change: Floats, size: Floats) -> Floats:
             terms = weights[changed] * np.log1p(change[changed] / size[changed])
-            return np.bincount(cuts[changed], terms, following)
+            return np.bincount(cuts[changed], terms, following).astype(float)
 
         mass = link.complement(alpha[head] + eta)
         best = 0.0
@@ -97,3 +105,9 @@ class WorkingSet:
                 best, step_out[first:stop] = float(gain[cut]), 0.0
                 step_out[first + cut : first + head] = opened
         return best
+
+
+def _hazard_bend(link: Link, alpha: Floats) -> Floats:
+    """-H''/H' for H = -log F(α), roughly."""
+    before, here, after = (link.log_cdf(alpha + shift) for shift in (-0.01, 0.0, 0.01))
+    return np.nan_to_num(200 * (2 * here - before - after) / (after - before), posinf=0, neginf=0)
