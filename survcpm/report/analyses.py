@@ -1,6 +1,7 @@
 """The report's calls on the models. What cannot be estimated comes back as NaN, with a reason."""
 
 import math
+import re
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -21,6 +22,8 @@ NOT_ESTIMABLE: Record = dict.fromkeys(
     ("estimate", "lower", "upper", "p", "statistic", "df"), math.nan
 )
 BY_ARM = f"C(`{ARM}`)"
+# How a message quotes a column that the report added, such as '(arm)[T.1]'.
+_OWN_COLUMN = re.compile(r"'\((arm|time)\)(?:\[T\.\d+\])?'")
 _Result = TypeVar("_Result")
 
 
@@ -71,7 +74,8 @@ def attempt(call: Callable[[], _Result], notes: list[str] | None = None) -> _Res
     except (DataError, ConvergenceError) as error:
         if notes is not None:
             cause = str(error).partition(". ")[0].rstrip(".")
-            notes.append(f"An analysis could not be done. {cause}.")
+            cause = _OWN_COLUMN.sub(r"the \1", cause).replace("Column the", "The")
+            notes.append(f"A model could not be fitted. {cause.replace('outcome the ', '')}.")
         return None
 
 

@@ -77,6 +77,10 @@ def _title(model: Model) -> str:
     return model.name.capitalize()
 
 
+def _analysis(name: str, model: Model) -> str:
+    return f"{name.lower().replace('–', '-')}, {model.name}"
+
+
 def pairwise_fits(
     trial: Trial, regression: Callable[[str, pd.DataFrame], Fit], model: Model, notes: list[str]
 ) -> list[Fit | None]:
@@ -121,13 +125,13 @@ def test_rows(
     trial: Trial, name: str, test: Callable[[str, pd.DataFrame], ClassicalTest], model: Model
 ) -> list[Row]:
     found = [run_test(test, model, trial.pair(arm)) for arm in range(1, len(trial.arms))]
-    return _statistic_rows(trial, name, f"{name.lower()}, {model.name}", found)
+    return _statistic_rows(trial, name, _analysis(name, model), found)
 
 
 def ratio_rows(
     trial: Trial, name: str, model: Model, fits: Sequence[Fit | None], notes: list[str]
 ) -> list[Row]:
-    alpha, keys = trial.options.alpha, {"analysis": f"{name.lower()}, {model.name}"}
+    alpha, keys = trial.options.alpha, {"analysis": _analysis(name, model)}
     effects = [arm_effect(fit, arm, alpha) for arm, fit in enumerate(fits, 1)]
     if any(effect is NOT_ESTIMABLE for effect in effects):
         notes.append(NO_FINITE_RATIO)
@@ -154,7 +158,7 @@ def all_arms_row(
     statistic, p = chi_square(found), probability(found["p"])
     text = "NE" if statistic.text == "NE" else f"χ² (df) = {statistic.text}, {p_equals(p.text)}"
     cell = Cell(text, {**statistic.numbers, **p.numbers})
-    return Row(f"{name}, all arms", [cell], {"analysis": f"{name.lower()}, {model.name}"}, 1)
+    return Row(f"{name}, all arms", [cell], {"analysis": _analysis(name, model)}, 1)
 
 
 def _all_arms_table(trial: Trial) -> Table:

@@ -52,15 +52,12 @@ def competing_section(trial: Trial) -> Section:
 def _comparison_table(trial: Trial) -> Table:
     rows, notes = [], model_notes(trial, "subdistribution hazard ratio")
     for model in planned_models(trial):
-        if model.stratified and model.covariates:
-            continue
         rows += model_heading(trial, model)
         if not model.covariates:
             rows += test_rows(trial, "Gray", _gray, model)
             if len(trial.arms) > 2:
                 rows.append(all_arms_row(trial, "Gray", _gray, model))
-        if not model.stratified:
-            fits = pairwise_fits(trial, _fine_gray, model, notes)
-            rows += ratio_rows(trial, "Fine–Gray ratio", model, fits, notes)
+        fits = pairwise_fits(trial, _fine_gray, model, notes)
+        rows += ratio_rows(trial, "Fine–Gray ratio", model, fits, notes)
     title = "Gray's tests and subdistribution hazard ratios of the event"
     return Table("competing_comparison", title, arm_header(trial), rows, notes)

@@ -206,9 +206,9 @@ def _describe_covariate(patients: pd.DataFrame, text: str) -> str:
     term = as_term(text)
     if len(patients[term_columns(term)].dropna().drop_duplicates()) < 2:
         return "left out, as it does not vary"
-    if not (patients[CAUSE] == EVENT).any():
-        return "not fitted"
-    kind = regression_sample(f"{OUTCOME} ~ {term}", patients).design.encoder.components[0].kind
+    # Any outcome that varies will do, and the trial's own may not.
+    rows = patients.assign(**{TIME: np.arange(len(patients))})
+    kind = regression_sample(f"`{TIME}` ~ {term}", rows).design.encoder.components[0].kind
     return {"factor": "categorical", "rcs": "a spline", "bs": "a spline"}.get(kind, "linear")
 
 

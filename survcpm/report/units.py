@@ -39,5 +39,7 @@ def round_times(end: float, unit: str | None, most: int) -> Floats:
         return np.empty(0)
     power = 10.0 ** np.floor(np.log10(end / most))
     calendar = _CALENDAR_STEPS.get(unit or "", ()) if end >= 3 else ()
-    step = next(s for s in (*calendar, *(power * np.array([1, 2, 5, 10]))) if end // s <= most)
+    step = next(
+        s for s in (*calendar, *(power * np.array([1, 2, 5, 10]))) if end / s < most + 1 - 1e-9
+    )
     return np.array([float(f"{step * k:.12g}") for k in range(1, int(end / step + 1e-9) + 1)])
