@@ -1,1 +1,59 @@
-"""Run a lifelines script by changing its import to ``survcpm.lifelines``."""
+"""Run a lifelines script by changing its import to ``survcpm.lifelines``.
+
+The names, arguments and tables are lifelines'; the numbers come from survcpm, and a fitter's
+`native_` is survcpm's own result. docs/from-lifelines.md lists every difference.
+"""
+
+from importlib import import_module
+from types import ModuleType
+
+from survcpm.lifelines.aalen_johansen import AalenJohansenFitter
+from survcpm.lifelines.kaplan_meier import KaplanMeierFitter
+from survcpm.lifelines.nelson_aalen import NelsonAalenFitter
+from survcpm.lifelines.parametric import (
+    ExponentialFitter,
+    LogLogisticFitter,
+    LogNormalFitter,
+    WeibullFitter,
+)
+from survcpm.lifelines.unavailable import (
+    AalenAdditiveFitter,
+    BreslowFlemingHarringtonFitter,
+    CRCSplineFitter,
+    GeneralizedGammaFitter,
+    GeneralizedGammaRegressionFitter,
+    MixtureCureFitter,
+    PiecewiseExponentialFitter,
+    PiecewiseExponentialRegressionFitter,
+    SplineFitter,
+)
+
+# Scripts test this to learn which interface they have.
+__version__ = "0.30.3"
+
+__all__ = [
+    "AalenAdditiveFitter",
+    "AalenJohansenFitter",
+    "BreslowFlemingHarringtonFitter",
+    "CRCSplineFitter",
+    "ExponentialFitter",
+    "GeneralizedGammaFitter",
+    "GeneralizedGammaRegressionFitter",
+    "KaplanMeierFitter",
+    "LogLogisticFitter",
+    "LogNormalFitter",
+    "MixtureCureFitter",
+    "NelsonAalenFitter",
+    "PiecewiseExponentialFitter",
+    "PiecewiseExponentialRegressionFitter",
+    "SplineFitter",
+    "WeibullFitter",
+    "__version__",
+]
+
+
+def __getattr__(name: str) -> ModuleType:
+    """Let ``lifelines.statistics.logrank_test`` follow a bare import, as it does in lifelines."""
+    if name in ("calibration", "datasets", "fitters", "generate_datasets", "statistics", "utils"):
+        return import_module(f"{__name__}.{name}")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from survcpm.arrays import Bools, Floats
+from survcpm.arrays import Bools, Floats, Ints
 from survcpm.errors import warn
 from survcpm.inputs.messages import name_rows, name_values
 from survcpm.lifelines.exceptions import StatisticalWarning
@@ -99,6 +99,19 @@ def as_weights(values: Any, name: str, size: int) -> Floats | None:
     if size and not weights.any():
         raise ValueError(f"{name} is 0 in every row. Some weights must be positive.")
     return weights
+
+
+def as_groups(values: Any, size: int, *, sort: bool) -> tuple[Ints, Any]:
+    """Each row's code, and the labels: sorted, or in order of appearance."""
+    codes, labels = pd.factorize(as_column(values, "groups", size), sort=sort)
+    # In a list of texts, NumPy would have turned a missing group into the text "nan".
+    missing = pd.isna(np.array(values, object)).ravel() if isinstance(values, list) else codes < 0
+    if missing.any():
+        raise TypeError(
+            f"NaNs were detected in groups, in {rows_of(values, missing)}. "
+            "Drop these rows, or give them a group of their own."
+        )
+    return codes, labels
 
 
 def warn_if_fractional(weights: Floats | None, advice: str) -> None:

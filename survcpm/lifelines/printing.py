@@ -77,8 +77,6 @@ class Printout:
     notes: Mapping[str, Any] | None = None
     model: str | None = None
     """The first row of the HTML form, such as ``lifelines.CoxPHFitter``."""
-    width: int = 25
-    """The least width of the headers' names."""
 
     def show(self, style: str | None = None) -> None:
         """Print in a style; without one, a notebook gets HTML and all else gets text."""
@@ -93,7 +91,7 @@ class Printout:
     def ascii(self) -> str:
         """Plain text; a wide table is cut into estimates and tests."""
         facts = self._facts()
-        width = max([self.width, *(len(name) for name, _ in facts)])
+        width = max((len(name) for name, _ in facts), default=0)
         lines = [self.title, *(f"{name:>{width}} = {value}" for name, value in facts), "", "---"]
         cells = self._cells()
         blocks = [list(cells)]
@@ -167,8 +165,8 @@ class Printout:
     def _margin(self) -> list[str]:
         """The text left of the numbers, from the line of column names down."""
         index = self.table.index
-        if index.nlevels == 1 and index.name is None and index.tolist() == [0]:
-            return ["", ""]
+        if index.nlevels == 1 and index.name is None and isinstance(index, pd.RangeIndex):
+            return [""] * (len(index) + 1)
         named = any(name is not None for name in index.names)
         rows = [[""] * index.nlevels] + [[str(name or "") for name in index.names]] * named
         rows += self._labels()

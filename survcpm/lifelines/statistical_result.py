@@ -64,7 +64,7 @@ class StatisticalResult:
     def _printout(self, decimals: int, notes: dict[str, Any]) -> Printout:
         title = f"<lifelines.StatisticalResult: {self.test_name}>"
         facts = list((self._notes | notes).items())
-        return Printout(title, facts, self.summary, decimals=decimals, width=18)
+        return Printout(title, facts, self.summary, decimals=decimals)
 
 
 def _as_list(name: Any) -> list[Any]:
