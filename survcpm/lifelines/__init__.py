@@ -8,6 +8,9 @@ from importlib import import_module
 from types import ModuleType
 
 from survcpm.lifelines.aalen_johansen import AalenJohansenFitter
+from survcpm.lifelines.aft import LogLogisticAFTFitter, LogNormalAFTFitter, WeibullAFTFitter
+from survcpm.lifelines.cox import CoxPHFitter
+from survcpm.lifelines.cox_time_varying import CoxTimeVaryingFitter
 from survcpm.lifelines.kaplan_meier import KaplanMeierFitter
 from survcpm.lifelines.nelson_aalen import NelsonAalenFitter
 from survcpm.lifelines.parametric import (
@@ -36,17 +39,22 @@ __all__ = [
     "AalenJohansenFitter",
     "BreslowFlemingHarringtonFitter",
     "CRCSplineFitter",
+    "CoxPHFitter",
+    "CoxTimeVaryingFitter",
     "ExponentialFitter",
     "GeneralizedGammaFitter",
     "GeneralizedGammaRegressionFitter",
     "KaplanMeierFitter",
+    "LogLogisticAFTFitter",
     "LogLogisticFitter",
+    "LogNormalAFTFitter",
     "LogNormalFitter",
     "MixtureCureFitter",
     "NelsonAalenFitter",
     "PiecewiseExponentialFitter",
     "PiecewiseExponentialRegressionFitter",
     "SplineFitter",
+    "WeibullAFTFitter",
     "WeibullFitter",
     "__version__",
 ]

@@ -47,7 +47,7 @@ def as_floats(values: Any, name: str, size: int | None = None) -> Floats:
             f"{name} is not a number in {rows_of(values, texts)}, such as "
             f"{name_values(array[texts][:1].tolist())}. Correct or drop these rows."
         )
-    if not pd.api.types.is_numeric_dtype(values):
+    if not pd.api.types.is_numeric_dtype(values) and not np.isnan(numbers).any():
         warn(f"{name} has the dtype object; trying to convert it to numbers.", UserWarning)
     return numbers.copy()
 

@@ -204,9 +204,8 @@ class ParametricUnivariateFitter(UnivariateFitter):
             ("hypothesis", ", ".join(f"{name} != {value}" for name, value in self._parameters)),
         ]
         footers, model = [("AIC", self.AIC_)], f"lifelines.{type(self).__name__}"
-        Printout(repr(self), headers, self.summary, footers, decimals, columns, notes, model).show(
-            style
-        )
+        shown = (decimals, columns, notes, model)
+        Printout(repr(self), headers, self.summary, footers, *shown, width=25).show(style)
 
     survival_function_ = _curve_table("survival_function")
     cumulative_density_ = _curve_table("cumulative_density")

@@ -77,6 +77,8 @@ class Printout:
     notes: Mapping[str, Any] | None = None
     model: str | None = None
     """The first row of the HTML form, such as ``lifelines.CoxPHFitter``."""
+    width: int | None = None
+    """The width to which the headers' names are padded; by default, that of the longest."""
 
     def show(self, style: str | None = None) -> None:
         """Print in a style; without one, a notebook gets HTML and all else gets text."""
@@ -91,7 +93,7 @@ class Printout:
     def ascii(self) -> str:
         """Plain text; a wide table is cut into estimates and tests."""
         facts = self._facts()
-        width = max((len(name) for name, _ in facts), default=0)
+        width = self.width or max((len(name) for name, _ in facts), default=0)
         lines = [self.title, *(f"{name:>{width}} = {value}" for name, value in facts), "", "---"]
         cells = self._cells()
         blocks = [list(cells)]
@@ -189,7 +191,7 @@ def _align(margin: list[str], cells: dict[str, list[str]], names: list[str]) -> 
     for name in names:
         heading = name if name == "p" or name.startswith("exp(") else " " + name
         column = [heading, *[""] * (len(margin) - len(cells[name]) - 1), *cells[name]]
-        width = max(map(len, column))
+        width = max(4, *map(len, column))
         columns.append([cell.rjust(width) for cell in column])
     return "\n".join(left + " ".join(row) for left, *row in zip(margin, *columns, strict=True))
 

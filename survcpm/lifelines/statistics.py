@@ -20,6 +20,7 @@ from survcpm.lifelines.checks import (
     not_offered,
     warn_if_fractional,
 )
+from survcpm.lifelines.cox_checks import proportional_hazard_test
 from survcpm.lifelines.event_counts import EventCounts
 from survcpm.lifelines.statistical_result import StatisticalResult
 
@@ -29,6 +30,7 @@ __all__ = [
     "multivariate_logrank_test",
     "pairwise_logrank_test",
     "power_under_cph",
+    "proportional_hazard_test",
     "sample_size_necessary_under_cph",
     "survival_difference_at_fixed_point_in_time_test",
 ]

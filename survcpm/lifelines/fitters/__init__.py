@@ -6,6 +6,7 @@ from types import ModuleType
 import survcpm.lifelines as package
 from survcpm.lifelines.base import BaseFitter
 from survcpm.lifelines.parametric import ParametricUnivariateFitter
+from survcpm.lifelines.regression import RegressionFitter
 from survcpm.lifelines.unavailable import ParametricRegressionFitter
 from survcpm.lifelines.univariate import UnivariateFitter
 
@@ -16,6 +17,7 @@ __all__ = [
     "ParametericAFTRegressionFitter",
     "ParametricRegressionFitter",
     "ParametricUnivariateFitter",
+    "RegressionFitter",
     "UnivariateFitter",
 ]
 
@@ -50,6 +52,5 @@ _MODULES = {
 # Each would be a file of one import, so they are registered from the table.
 for _name, _fitter in _MODULES.items():
     _module = ModuleType(f"{__name__}.{_name}", f"The home of {_fitter} in lifelines.")
-    if hasattr(package, _fitter):
-        setattr(_module, _fitter, getattr(package, _fitter))
+    setattr(_module, _fitter, getattr(package, _fitter))
     sys.modules[_module.__name__] = globals()[_name] = _module

@@ -45,7 +45,10 @@ def datetimes_to_durations(
         raise ValueError("start_times, end_times and a list of fill_date must have one length.")
     if len({dates.tz is None for dates in (starts, ends, fills) if not dates.isna().all()}) > 1:
         raise TypeError("Some of the dates have a time zone and others none. Give all of them one.")
-    start, end, fill = starts.values, ends.values, fills.values
+    start, end, fill = (
+        (dates if dates.tz is None else dates.tz_convert(None)).to_numpy()
+        for dates in (starts, ends, fills)
+    )
     observed = ~np.isnat(end) & ~(end > fill)
     spans = np.where(observed, end, fill) - start
     if (missing := np.isnat(spans)).any():
