@@ -17,7 +17,6 @@ from survcpm.inference.regression_curves import RegressionCurves, split_by
 from survcpm.inference.variance import Covariance
 from survcpm.inputs.timeline import same_value
 from survcpm.likelihoods.axis import Axis, union
-from survcpm.likelihoods.intervals import IntervalLikelihood
 from survcpm.likelihoods.protocol import Baseline
 from survcpm.likelihoods.risk_table import RiskTable
 
@@ -38,8 +37,7 @@ class LimitCurves(Curves):
         assert separation is not None
         likelihood = solution.problem.family(rows)
         # With intervals, the limit may put mass in cells that the start leaves empty.
-        intervals = likelihood if isinstance(likelihood, IntervalLikelihood) else None
-        start = likelihood.start() if intervals is None else intervals.everywhere()
+        start = getattr(likelihood, "everywhere", likelihood.start)()
         # Of this baseline, only the axes and the counts are used.
         self._whole = likelihood.baseline(start, likelihood.evaluate(start))
         self._falls_to_zero = likelihood.n_baseline > 0  # A partial likelihood's curve does not.

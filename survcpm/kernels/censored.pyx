@@ -64,7 +64,8 @@ cdef vectorised weigh(Terms* t, const double* weights, Py_ssize_t n, double* slo
         mass[i] = t.upper_mass[i] + t.lower_mass[i]
 
 
-cdef vectorised find_span(const int* upper, const int* lower, Py_ssize_t n, int* span) noexcept nogil:
+cdef vectorised find_span(const int* upper, const int* lower, Py_ssize_t n,
+                          int* span) noexcept nogil:
     """The first and the last cut that n rows touch."""
     cdef Py_ssize_t i
     cdef unsigned int least = 0x7FFFFFFF
@@ -138,7 +139,7 @@ cdef class BoundedRows:
     cdef readonly Py_ssize_t n_rows, n_columns, n_cuts, n_tiles
 
     def __init__(self, x, upper, lower, weights, offset, Py_ssize_t n_cuts):
-        cdef Py_ssize_t i, tile, n = upper.shape[0]
+        cdef Py_ssize_t i, n = upper.shape[0]
         self.arguments = (x, upper, lower, weights, offset, n_cuts)
         self.x, self.upper, self.lower = x, upper, lower
         self.weights, self.weighted = weights, weights is not None

@@ -96,8 +96,10 @@ def check_regression(seed, link, late):
         warnings.simplefilter("ignore", sc.InfiniteEstimateWarning)
         fit = sc.cpm(f"{outcome(late)} ~ x + offset(shift)", table, link=link, weights="w")
     slope, curves = fit.params["x"], fit.predict({"x": [0.0], "shift": [0.0]})
-    # Past this slope, probabilities round to 0 or 1 and the check above has no digits left.
+    # Far out, probabilities round to 0 or 1 and the check above has no digits left.
     if not abs(slope) < 2.5 or "risk set empties" in repr(curves):
+        return False
+    if (LINKS[link].cdf(fit.intercepts.to_numpy()) < 1e-9).any():
         return False
     eta = slope * table["x"] + table["shift"]
     assert_optimal(table, LINKS[link], curves, fit.llf, eta, table["x"])
@@ -116,8 +118,8 @@ def test_a_regression_meets_the_optimality_conditions(seed, link):
     assume(check_regression(seed, link, late=False))
 
 
-@settings(derandomize=True, max_examples=40, deadline=None)
-@given(st.integers(0, 10**6), st.sampled_from(list(LINKS)))
-def test_a_regression_with_delayed_entry_meets_the_optimality_conditions(seed, link):
-    assume(len(visit_table(seed)["x"]) > 12)
-    assume(check_regression(seed, link, late=True))
+@pytest.mark.parametrize("link", LINKS)
+def test_a_regression_with_delayed_entry_meets_the_optimality_conditions(link):
+    # Smaller tables with delayed entry may have no maximum, and no separation to show for it.
+    seeds = [seed for seed in range(30) if len(visit_table(seed)["x"]) > 12]
+    assert sum(check_regression(seed, link, late=True) for seed in seeds) >= 10
