@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 try:
-    from sklearn.base import BaseEstimator, RegressorMixin
-    from sklearn.utils.validation import check_is_fitted, validate_data
+    from sklearn.base import BaseEstimator, RegressorMixin  # type: ignore[import-untyped]
+    from sklearn.utils import validation  # type: ignore[import-untyped]
 except ImportError as error:
     raise ImportError(
         "survcpm.sklearn needs scikit-learn 1.6 or later: pip install 'survcpm[sklearn]'."
@@ -70,8 +70,10 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         self.coef_[used] = fitted.coefficients
 
     def _used(self, X: Any) -> Floats:
-        check_is_fitted(self, "native_")
-        return validate_data(self, X, dtype=np.float64, reset=False)[:, self.used_features_]
+        validation.check_is_fitted(self, "native_")
+        return validation.validate_data(self, X, dtype=np.float64, reset=False)[
+            :, self.used_features_
+        ]
 
     def predict_distribution(self, X: Any) -> Distributions:
         """The native prediction for each row, whose readouts come with confidence limits."""
@@ -118,7 +120,9 @@ class CPMRegressor(RegressorMixin, _Estimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit the model. A whole weight equals that many copies of the row."""
-        x, y = validate_data(self, X, y, dtype=np.float64, y_numeric=True, ensure_min_samples=2)
+        x, y = validation.validate_data(
+            self, X, y, dtype=np.float64, y_numeric=True, ensure_min_samples=2
+        )
         outcome = {"y": y.astype(float)}
         self._fit(cpm, "{y}", outcome, x, sample_weight, link=self.link, baseline=self.baseline)
         return self
@@ -193,7 +197,7 @@ class CPMSurvival(_Estimator):
         is_cox = self.link == "loglog" and self.baseline == "free"
         if self.method != "full" and not is_cox:
             raise ValueError(f"method={self.method!r} needs link='loglog' and baseline='free'.")
-        x = validate_data(self, X, dtype=np.float64, ensure_min_samples=2)
+        x = validation.validate_data(self, X, dtype=np.float64, ensure_min_samples=2)
         event, time = _read_structured(y, len(x))
         left, outcome = "Surv({time}, {event})", {"time": time, "event": event}
         if is_cox:
@@ -250,7 +254,7 @@ def _read_structured(y: Any, n_rows: int) -> tuple[Bools, Floats]:
     if y is None:
         raise ValueError("CPMSurvival requires y to be passed, but the target y is None.")
     y = np.asarray(y)
-    fields = y.dtype.names or ()
+    fields = list(y.dtype.names or ())
     if len(fields) != 2 or y.dtype[0].kind != "b" or y.dtype[1].kind not in "iuf":
         raise DataError(
             "y must be a structured array with a boolean event indicator as its first field and "
@@ -261,7 +265,7 @@ def _read_structured(y: Any, n_rows: int) -> tuple[Bools, Floats]:
     time = y[fields[1]].astype(float)
     if (unusable := ~np.isfinite(time)).any():
         raise DataError(
-            f"The time in y is missing or infinite in {name_rows(pd.RangeIndex(n_rows), unusable)}. "
+            f"The time is missing or infinite in {name_rows(pd.RangeIndex(n_rows), unusable)}. "
             "Correct or drop these rows."
         )
     return y[fields[0]].copy(), time

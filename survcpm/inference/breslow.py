@@ -1,9 +1,7 @@
 """Breslow's (1972) baseline at the slopes of any partial likelihood, and curves drawn from it."""
 
 from collections.abc import Iterator
-from dataclasses import replace
-from functools import partial
-from typing import Protocol
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,7 +9,7 @@ from survcpm.arrays import Floats, Ints
 from survcpm.inference.curves import Curves, batches
 from survcpm.inference.estimate import Estimate
 from survcpm.inference.regression_curves import split_by
-from survcpm.inputs.timeline import count_passed
+from survcpm.inputs.timeline import TIE_TOLERANCE, count_passed
 from survcpm.likelihoods.partial import PartialLikelihood
 
 
@@ -38,8 +36,8 @@ class JoinedHazards:
     def at(self, times: Floats, given: Floats | None = None) -> Floats:
         """H(times) for each row: (G, len(times))."""
         result = np.empty((len(self._strata), len(times)))
-        for rows, steps in self._parts(len(times)):
-            result[rows] = self._since(steps, times[None, :], given, rows)
+        for rows, curves in self._parts(len(times)):
+            result[rows] = curves.rise(times[None, :], None if given is None else given[rows, None])
         return result
 
     @np.errstate(all="ignore")
@@ -47,16 +45,15 @@ class JoinedHazards:
         """The first of the increasing `times` at which H >= level; infinity if there is none."""
         result = np.empty(len(self._strata))
         padded = np.append(times, np.inf)
-        for rows, steps in self._parts(1):
+        for rows, curves in self._parts(1):
+            start = None if given is None else given[rows, None]
             low, high = np.zeros(len(rows), dtype=np.intp), np.full(len(rows), len(times))
             for _ in range(len(times).bit_length()):
                 middle = (low + high) // 2
-                short = self._since(steps, padded[middle, None], given, rows)[:, 0] < level
-                low, high = (
-                    np.where(short, np.minimum(middle + 1, high), low),
-                    np.where(short, high, middle),
-                )
-            last = self._since(steps, padded[low, None], given, rows)[:, 0]
+                short = curves.rise(padded[middle, None], start)[:, 0] < level
+                low = np.where(short, np.minimum(middle + 1, high), low)
+                high = np.where(short, high, middle)
+            last = curves.rise(padded[low, None], start)[:, 0]
             result[rows] = np.where(np.isnan(last), np.nan, padded[low])
         return result
 
@@ -66,70 +63,86 @@ class JoinedHazards:
         edges = np.append(self._knots[self._knots < tau], tau)
         places = np.arange(1, len(edges))[None, :]
         result = np.empty(len(self._strata))
-        for rows, steps in self._parts(len(edges)):
-            hazard, bounds = steps(places), edges[None, :]
+        for rows, curves in self._parts(len(edges)):
+            hazard, bounds = curves.step(places), edges[None, :]
             if given is not None:
                 start = given[rows, None]
-                hazard = np.maximum(hazard - steps(count_passed(self._knots, start)), 0.0)
+                hazard = np.maximum(hazard - curves.step(count_passed(self._knots, start)), 0.0)
                 bounds = np.maximum(bounds - start, 0.0)
             survival = np.exp(np.negative(hazard, out=hazard), out=hazard)
             result[rows] = bounds[:, 0] + np.einsum("...k,...k", survival, np.diff(bounds))
         return result
 
-    def _since(self, steps: "Steps", times: Floats, given: Floats | None, rows: Ints) -> Floats:
-        if given is None:
-            return self._joined(steps, times)
-        start = given[rows, None]
-        return np.maximum(self._joined(steps, start + times) - self._joined(steps, start), 0.0)
-
-    def _joined(self, steps: "Steps", times: Floats) -> Floats:
-        knots = self._knots
-        passed = count_passed(knots, times)
-        following = np.minimum(passed, len(knots) - 1)
-        share = (times - knots[passed - 1]) / (knots[following] - knots[passed - 1])
-        share = np.where((passed > 0) & (passed < len(knots)), np.maximum(share, 0.0), 0.0)
-        return steps(passed, share)
-
-    def _parts(self, width: int) -> Iterator[tuple[Ints, "Steps"]]:
-        """Rows of one family, few enough to stay in the cache, and the reader of their steps."""
-        estimate, places = self._estimate, np.append(-np.inf, self._knots)
+    def _parts(self, width: int) -> Iterator[tuple[Ints, "_Proportional | _Limiting"]]:
+        """Rows of one family, few enough to stay in the cache, and their cumulative hazards."""
+        estimate, knots = self._estimate, self._knots
         if estimate.solution.separation is not None:
             curves = estimate.curves(self._x.T, None, self._strata)
             for family in curves.families():
                 for part in batches(len(family), 32 * width):
-                    yield family[part], partial(_limit_steps, curves, family[part, None], places)
+                    yield family[part], _Limiting(knots, curves, family[part, None])
             return
         eta = estimate.solution.slopes @ self._x
         for family in split_by(self._strata):
-            log_hazard = -estimate.baseline.alpha(self._strata[family[0]], places)
+            log_hazard = -estimate.baseline.alpha(self._strata[family[0]], knots)
             # Measured from its last value, the baseline cannot overflow.
             top = log_hazard[-1] if np.isfinite(log_hazard[-1]) else 0.0
             baseline = np.exp(log_hazard - top)
             risk = np.exp(np.minimum(top - eta[family], 700.0))
             for part in batches(len(family), 32 * width):
-                yield family[part], partial(_proportional_steps, baseline, risk[part, None])
+                yield family[part], _Proportional(knots, baseline, risk[part, None])
 
 
-class Steps(Protocol):
-    def __call__(self, passed: Ints, share: Floats | None = None) -> Floats:
-        """H after `passed` knots, plus `share` of the step at the next."""
+@dataclass(frozen=True, eq=False)
+class _Proportional:
+    """H is `baseline` at the knots, times each row's `risk`."""
 
+    knots: Floats
+    baseline: Floats
+    risk: Floats
 
-def _proportional_steps(
-    baseline: Floats, risk: Floats, passed: Ints, share: Floats | None = None
-) -> Floats:
-    heights = baseline[passed]
-    if share is not None:
-        heights += share * (baseline.take(passed + 1, mode="clip") - heights)
-    return heights * risk
+    def step(self, passed: Ints) -> Floats:
+        """H after this many knots."""
+        return np.append(0.0, self.baseline)[passed] * self.risk
 
+    def rise(self, times: Floats, start: Floats | None) -> Floats:
+        """The joined H(start + times) - H(start)."""
+        if start is None:
+            return self._joined(times) * self.risk
+        rise = self._joined(start + times)
+        rise -= self._joined(start)
+        rise *= self.risk
+        return np.maximum(rise, 0.0, out=rise)
 
-def _limit_steps(
-    curves: Curves, rows: Ints, places: Floats, passed: Ints, share: Floats | None = None
-) -> Floats:
-    heights = 0.0 - curves.log_survival(rows, places[passed])
-    if share is None:
+    def _joined(self, times: Floats) -> Floats:
+        # The line is continuous but for its first knot, so only there do near ties matter.
+        first = self.knots[0] - TIE_TOLERANCE * abs(self.knots[0])
+        heights = np.interp(times, self.knots, self.baseline)
+        heights[times < first] = 0.0
         return heights
-    following = _limit_steps(curves, rows, places, np.minimum(passed + 1, len(places) - 1))
-    # No line leads to an infinite or unknown height, so there the step stays a step.
-    return np.where(np.isfinite(following), heights + share * (following - heights), heights)
+
+
+@dataclass(frozen=True, eq=False)
+class _Limiting:
+    """The same for rows of a fit with infinite slopes, where H may be infinite or unknown."""
+
+    knots: Floats
+    curves: Curves
+    rows: Ints
+
+    def step(self, passed: Ints) -> Floats:
+        return 0.0 - self.curves.log_survival(self.rows, np.append(-np.inf, self.knots)[passed])
+
+    def rise(self, times: Floats, start: Floats | None) -> Floats:
+        if start is None:
+            return self._joined(times)
+        return np.maximum(self._joined(start + times) - self._joined(start), 0.0)
+
+    def _joined(self, times: Floats) -> Floats:
+        knots, passed = self.knots, count_passed(self.knots, times)
+        later = np.minimum(passed, len(knots) - 1)
+        share = (times - knots[passed - 1]) / (knots[later] - knots[passed - 1])
+        heights, following = self.step(passed), self.step(later + 1)
+        # No line leads to an infinite or unknown height, so there the step stays a step.
+        joined = (passed > 0) & (passed < len(knots)) & (share > 0) & np.isfinite(following)
+        return np.where(joined, heights + share * (following - heights), heights)

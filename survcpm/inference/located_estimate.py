@@ -13,13 +13,15 @@ from survcpm.arrays import Bools, Floats, Ints
 from survcpm.errors import ConvergenceError, DataError
 from survcpm.estimation.newton import Newton
 from survcpm.estimation.problem import Problem, Solution, finish
-from survcpm.estimation.separation import find_separation
 from survcpm.inference.estimate import Estimate, lost_freedom
 from survcpm.inference.variance import Covariance
 from survcpm.likelihoods.information import Information
 from survcpm.likelihoods.located import LocatedLikelihood
 from survcpm.likelihoods.parametric import ParametricLikelihood
 from survcpm.likelihoods.shrinkage import RIGID, Shrinkage
+
+# Less information than this for each unit of weight: the ascent has run off along a flat.
+_COLLAPSED = 1e-10
 
 
 def estimate_located(
@@ -31,11 +33,6 @@ def estimate_located(
     """
     plain = problem.family(problem.rows)
     assert isinstance(plain, ParametricLikelihood)
-    if penalty.exempt[:-1].any() and find_separation(plain, penalty.exempt[:-1]):
-        raise ConvergenceError(
-            "A coefficient with no penalty has no finite estimate, as when a group has no events. "
-            "Penalise it too, or merge sparse levels."
-        )
     likelihood = LocatedLikelihood(plain, origin)
     ascent = finish(Newton(likelihood, penalty), likelihood.start())
     phi, evaluation = ascent.theta, likelihood.evaluate(ascent.theta)
@@ -43,6 +40,13 @@ def estimate_located(
     curvature = penalty.curvature(slopes)
     theta, jacobian = likelihood.to_theta(phi)
     stiffened = Information(information.block, information.corner + np.diag(curvature))
+    if np.linalg.eigvalsh(stiffened.schur[np.ix_(penalty.exempt, penalty.exempt)]).min(
+        initial=np.inf
+    ) < _COLLAPSED * problem.rows.total_weight * np.exp(-2 * max(phi[-1], 0.0)):
+        raise ConvergenceError(
+            "A coefficient with no penalty has no finite estimate, as when a group has no events. "
+            "Penalise it, or merge sparse levels."
+        )
     settled = replace(problem, penalty=_Settled(penalty.value(slopes), curvature[:-1] == RIGID))
     return LocatedEstimate(
         Solution(settled, settled, plain, theta, plain.evaluate(theta), ascent.steps),
@@ -105,7 +109,7 @@ class _Settled:
         return self.cost
 
     def curvature(self, slopes: Floats) -> Floats:
-        return RIGID * self.held
+        return np.where(self.held, RIGID, 0.0)
 
     def with_columns(self, columns: Ints) -> "_Settled":
         return replace(self, held=self.held[columns])

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import special
 
 from survcpm.arrays import Floats
+from survcpm.inference.location_scale import LocationScale
 from survcpm.inputs.outcome import Outcome
 from survcpm.likelihoods.links import Link
 
@@ -21,6 +22,22 @@ class LogLocation:
     link: Link
     location: Floats
     scale: float
+
+    @classmethod
+    def of(cls, form: LocationScale, x: Floats) -> "LogLocation":
+        """The distributions of standardised rows, of shape (p, n); NaN for an incomplete row."""
+        estimate, scale = form.estimate, float(np.exp(form.log_scale()[0][0]))
+        solution, basis = estimate.solution, form.baseline.basis
+        if solution.separation is None:
+            u = solution.theta[0] + solution.slopes @ x
+        else:
+            u, known = np.full(x.shape[1], np.nan), np.flatnonzero(~np.isnan(x).any(axis=0))
+            if len(known):
+                curves = estimate.curves(x.T[known], None, np.zeros(len(known), dtype=np.intp))
+                centre = basis.from_t(np.zeros((1, 1)))
+                for family in curves.families():
+                    u[known[family]] = curves.link_scale(family[:, None], centre)[:, 0]
+        return cls(form.baseline.link, basis.centre + scale * u, scale)
 
     def _link_scale(self, t: Floats) -> Floats:
         u = self.location / self.scale - np.log(np.maximum(t, 0.0)) / self.scale
@@ -62,7 +79,7 @@ class LogLocation:
 
     def mean(self) -> Floats:
         if self.link.name == "loglog":
-            factor = special.gamma(1 + self.scale)
+            factor = float(special.gamma(1 + self.scale))
         elif self.link.name == "probit":
             factor = np.exp(self.scale**2 / 2)
         else:
@@ -72,7 +89,7 @@ class LogLocation:
     def log_likelihoods(self, outcome: Outcome) -> Floats:
         """Each row's term, with one location for each row."""
         reached = self.cumulative_hazard(outcome.low)
-        ending = 0.0
+        ending = np.zeros(1)
         if outcome.high is not None:
             across = self.cumulative_hazard(outcome.high) - reached
             ending = np.where(outcome.high == np.inf, 0.0, np.log(-np.expm1(-across)))

@@ -22,7 +22,6 @@ from survcpm.lifelines.regression_terms import Terms
 from survcpm.lifelines.statistical_result import StatisticalResult
 from survcpm.likelihoods.links import LINKS
 from survcpm.likelihoods.shrinkage import Shrinkage
-from survcpm.models.penalties import Ridge
 from survcpm.results.fitted import Model
 from survcpm.results.location_scale import location_scale_terms
 
@@ -117,11 +116,11 @@ class AFTFitter(AFTPredictions):
         return self._column(self._record.observed.upper, self.upper_bound_col)
 
     @property
-    def event_observed(self) -> "pd.Series[bool]":  # type: ignore[override]
+    def event_observed(self) -> "pd.Series[bool]":
         return self._column(self._record.observed.event, self.event_col, "E")
 
     @property
-    def weights(self) -> "pd.Series[float]":  # type: ignore[override]
+    def weights(self) -> "pd.Series[float]":
         return self._column(self._record.observed.counts, self.weights_col, "weights")
 
     @property
@@ -131,13 +130,8 @@ class AFTFitter(AFTPredictions):
 
     @cached_property
     def timeline(self) -> Floats:
-        observed = self._record.observed
-        if self._timeline is not None:
-            return np.sort(self._timeline)
-        times = (
-            observed.time if observed.upper is None else np.append(observed.time, observed.upper)
-        )
-        return np.unique(times[np.isfinite(times)])
+        given = self._timeline
+        return np.unique(self._record.observed.time) if given is None else np.sort(given)
 
     @property
     def AIC_(self) -> float:
@@ -210,14 +204,7 @@ class AFTFitter(AFTPredictions):
         intercept = bool(
             formula or (self.fit_intercept if fit_intercept is None else fit_intercept)
         )
-        penalty = self._native_penalty(observed.counts.sum())
-        # Without an intercept a full set of dummies is not redundant; a penalty skips that check.
-        model = Model(
-            "aft",
-            LINKS[self._link],
-            "log",
-            penalty=penalty or (None if intercept else Ridge(1e-30)),
-        )
+        model = Model("aft", LINKS[self._link], "log")
         terms = Terms.of(df, formula, (), roles.used)
         self._run(df, observed, terms, model, replace(options, intercept=intercept))
         self._censoring, self._timeline, self._intercept = roles.censoring, timeline, intercept
@@ -247,7 +234,7 @@ class AFTFitter(AFTPredictions):
         free = np.flatnonzero(penalty.exempt[:-1])
         origin = None if options.intercept else -scaling.centres / scaling.scales
         tested = rows if origin is None else replace(rows, x=rows.x - origin[:, None])
-        refuse_redundant(tested.with_columns(free), [names[order.index(j)] for j in free])
+        refuse_redundant(tested.with_columns(free), [names[order.index(j)] for j in free.tolist()])
         return estimate_located(problem, penalty, origin)
 
     @cached_property
@@ -266,7 +253,7 @@ class AFTFitter(AFTPredictions):
         codes, levels = pd.factorize(np.fromiter(labels, object))
         return pd.MultiIndex(
             [list(self._parameters), levels.tolist()],
-            [[0] * (size - 1) + [1], codes],
+            [[0] * (size - 1) + [1], codes.tolist()],
             names=["param", "covariate"],
             verify_integrity=False,
         )

@@ -96,18 +96,7 @@ class AFTPredictions(RegressionFitter):
         return form
 
     def _model_of(self, x: Floats) -> LogLocation:
-        form, solution = self._form, self._record.estimate.solution
-        scale = float(np.exp(form.log_scale()[0][0]))
-        if solution.separation is None:
-            location = form.baseline.basis.centre + scale * (
-                solution.theta[0] + solution.slopes @ x
-            )
-        else:
-            known = ~np.isnan(x).any(axis=0)
-            location = np.full(len(known), np.nan)
-            if known.any():
-                location[known] = form.location(x.T[known], np.zeros(known.sum()))[0]
-        return LogLocation(form.baseline.link, location, scale)
+        return LogLocation.of(self._form, x)
 
     @np.errstate(all="ignore")
     def _curves(self, kind: str, df: Any, ancillary: Any, times: Any, given: Any) -> pd.DataFrame:

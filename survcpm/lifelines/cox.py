@@ -1,6 +1,7 @@
 """`CoxPHFitter`."""
 
 from copy import copy
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NoReturn, Self
 
@@ -108,14 +109,17 @@ class CoxPHFitter(CoxFitter):
         return self._sorted(self._record.observed.time, self.duration_col)
 
     @cached_property
-    def event_observed(self) -> "pd.Series[bool]":  # type: ignore[override]
+    def event_observed(self) -> "pd.Series[bool]":
         name = "E" if self.event_col is None else self.event_col
         return self._sorted(self._record.observed.event, name)
 
     @cached_property
-    def weights(self) -> "pd.Series[float]":  # type: ignore[override]
-        name = "weights" if self.weights_col is None else self.weights_col
-        return self._sorted(self._record.observed.counts, name)
+    def weights(self) -> "pd.Series[float]":
+        counts = self._record.observed.counts
+        if self.weights_col is None:
+            return self._sorted(counts, "weights")
+        whole = self._record.dtypes[self.weights_col].kind in "iu"
+        return self._sorted(counts.astype(int) if whole else counts, self.weights_col)
 
     @cached_property
     def entries(self) -> "pd.Series[float] | None":
@@ -187,7 +191,7 @@ class CoxPHFitter(CoxFitter):
         if record.terms.strata:  # A stratum needs no baseline here, so it may be a new one.
             bare = Terms((), record.terms.strata, None)
             groups = observed.sample(bare, bare.table(df), None).strata
-            strata = groups and groups.codes
+            strata = groups.codes if groups else None
         timeline = make_timeline(observed.outcome(), strata)
         total = held_out_partial_likelihood(record.estimate, timeline, x, observed.weights)
         return np.float64(total / len(df))
@@ -297,7 +301,8 @@ class CoxPHFitter(CoxFitter):
 
     def _refitted(self, df: pd.DataFrame, observed: Observed) -> Self:
         twin = copy(self)
-        twin._run(df, observed, self._record.terms, self._record.fitted.model, Options(self.robust))
+        model = replace(self._record.fitted.model, penalty=None)
+        twin._run(df, observed, self._record.terms, model, Options(self.robust))
         return twin
 
     def _on(self, df: pd.DataFrame) -> Self:

@@ -75,8 +75,7 @@ class CoxFitter(RegressionFitter):
         chosen = self._own_strata if strata is None else strata
         listed = [] if chosen is None else chosen if isinstance(chosen, list) else [chosen]
         terms = Terms.of(df, formula, listed, [*observed.roles.used, unused])
-        penalty = self._native_penalty(len(df))
-        model = Model("cox", LINKS["loglog"], method="efron", penalty=penalty)
+        model = Model("cox", LINKS["loglog"], method="efron")
         self._run(df, observed, terms, model, options)
         self._fit_strata, self.formula = strata, formula
 
@@ -93,14 +92,18 @@ class CoxFitter(RegressionFitter):
             rows = problem.rows
             penalty = self._shrinkage(rows.n_rows, rows.x.std(axis=1, ddof=1), order)
             free = np.flatnonzero(penalty.exempt)
-            refuse_redundant(rows.with_columns(free), [names[order.index(j)] for j in free])
+            refuse_redundant(
+                rows.with_columns(free), [names[order.index(j)] for j in free.tolist()]
+            )
             problem = replace(problem, penalty=penalty)
         return Estimate(solve(problem))
 
     @cached_property
     def _index(self) -> pd.Index:
         names = self._record.names
-        return pd.Index(names, None if names else object, name="covariate", tupleize_cols=False)
+        return pd.Index(
+            names, dtype=None if names else object, name="covariate", tupleize_cols=False
+        )
 
     @cached_property
     def _coefficients(self) -> tuple[Floats, Floats]:

@@ -53,7 +53,7 @@ def residuals(model: "CoxPHFitter", kind: str) -> pd.DataFrame:
     )
     columns = {
         model.duration_col: observed.time[rows],
-        "E" if model.event_col is None else model.event_col: observed.event[rows],
+        model.event_col: observed.event[rows],
         kind: found[rows],
     }
     return pd.DataFrame(columns, observed.index[rows], copy=False)

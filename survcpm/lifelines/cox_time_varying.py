@@ -71,18 +71,20 @@ class CoxTimeVaryingFitter(CoxFitter):
         )
 
     @cached_property
-    def event_observed(self) -> "pd.Series[bool]":  # type: ignore[override]
-        return pd.Series(self._record.observed.event, self._ids, name=self.event_col, copy=True)
+    def event_observed(self) -> "pd.Series[bool]":
+        events = self._record.observed.event
+        return self._by_stratum(pd.Series(events, self._ids, name=self.event_col, copy=True))
 
     @cached_property
-    def weights(self) -> "pd.Series[float]":  # type: ignore[override]
-        return pd.Series(self._record.observed.counts, self._ids, name="__weights", copy=True)
+    def weights(self) -> "pd.Series[float]":
+        counts = self._record.observed.counts
+        return self._by_stratum(pd.Series(counts, self._ids, name="__weights", copy=True))
 
     @cached_property
     def start_stop_and_events(self) -> pd.DataFrame:
         observed = self._record.observed
         columns = {"event": observed.event, "start": observed.entry, "stop": observed.time}
-        return pd.DataFrame(columns, self._ids)
+        return self._by_stratum(pd.DataFrame(columns, self._ids))
 
     @property
     def params_(self) -> "pd.Series[float]":
@@ -126,6 +128,9 @@ class CoxTimeVaryingFitter(CoxFitter):
     def _knots(self) -> Floats:
         observed = self._record.observed
         return rank_values(observed.time[observed.event])[2]
+
+    def _by_stratum(self, table: Any) -> Any:
+        return table.sort_index(kind="stable") if self._record.terms.strata else table
 
     def _facts(self, decimals: int) -> Facts:
         return [

@@ -27,9 +27,9 @@ from survcpm.lifelines.regression_data import Observed, read_clusters
 from survcpm.lifelines.regression_terms import Terms, native_name
 from survcpm.lifelines.statistical_result import StatisticalResult
 from survcpm.likelihoods.shrinkage import Shrinkage
-from survcpm.models.penalties import ElasticNet, checked_number
+from survcpm.models.penalties import Ridge, checked_number
 from survcpm.models.problems import pose_problem
-from survcpm.results.description import Description
+from survcpm.models.regression import fitted_of
 from survcpm.results.fit import Fit
 from survcpm.results.fitted import Fitted, Model
 
@@ -43,7 +43,7 @@ class Record:
     terms: Terms
     names: list[Any]
     order: list[int]
-    dtypes: dict[str, Any]
+    dtypes: dict[Any, Any]
     run_at: datetime
 
     @property
@@ -70,6 +70,19 @@ class Options:
                 "a fit that stops short of the maximum",
                 "To hold coefficients fixed, use offset() in a formula of survcpm.cox or aft.",
             )
+
+
+@dataclass(frozen=True)
+class _Penalizer:
+    """What the native summary says of lifelines' penalty."""
+
+    strength: str
+    l1_ratio: float
+    intercept: bool
+
+    def __str__(self) -> str:
+        text = f"lifelines' penalizer {self.strength}, l1_ratio {self.l1_ratio:g}"
+        return text if self.intercept else f"{text}; no intercept"
 
 
 class RegressionFitter(BaseFitter, ABC):
@@ -132,7 +145,7 @@ class RegressionFitter(BaseFitter, ABC):
         """Test the model against the one with no covariates."""
         statistic = max(2 * (self.log_likelihood_ - self._null_log_likelihood), 0.0)
         df = len(self._record.names)
-        statistic, p = (statistic, special.chdtrc(df, statistic)) if df else (0.0, np.nan)
+        statistic, p = (statistic, float(special.chdtrc(df, statistic))) if df else (0.0, np.nan)
         return self._ratio_test(p, statistic, df)
 
     def print_summary(
@@ -236,27 +249,19 @@ class RegressionFitter(BaseFitter, ABC):
             warn_if_fractional(observed.weights, "Pass robust=True.")
         if observed.roles.censoring == "right" and not observed.event.any():
             raise ConvergenceError("There are no events to fit. Check how the event is coded.")
+        penalty = self._described_penalty(options)
         try:
             sample = observed.sample(terms, table, clusters)
             names, order = terms.names(sample.design.encoder, by_name=self._sorts_names)
-            problem, scaling = pose_problem(sample, model)
+            # Any penalty lets redundant columns through; `_estimate` puts its own in its place.
+            relaxed = replace(model, penalty=Ridge(1.0)) if penalty else model
+            problem, scaling = pose_problem(sample, relaxed)
             estimate = self._estimate(problem, scaling, names, order, options)
         except (errors.DataError, errors.ConvergenceError) as error:
             raise ConvergenceError(f"Convergence halted. {error}") from None
-        strata = sample.strata
-        fitted = Fitted(
-            replace(model, cluster=clusters and clusters.name, strata=strata and strata.name),
-            Description.of(sample),
-            sample.design.encoder,
-            scaling,
-            replace(
-                estimate,
-                robust=options.robust or bool(clusters),
-                clusters=clusters and clusters.codes,
-            ),
-            sample.design.sources,
-            strata and strata.labels,
-        )
+        robust, codes = bool(options.robust or clusters), clusters.codes if clusters else None
+        estimate = replace(estimate, robust=robust, clusters=codes)
+        fitted = fitted_of(sample, replace(model, penalty=penalty), scaling, estimate)
         if estimate.solution.separation is not None:
             finite = np.isfinite(fitted.coefficients[order])
             infinite = name_values([n for n, ok in zip(names, finite, strict=True) if not ok], 20)
@@ -266,8 +271,8 @@ class RegressionFitter(BaseFitter, ABC):
                 "takes its limit. For a finite estimate, merge sparse levels or set a penalizer.",
                 ConvergenceWarning,
             )
-        kinds = dict(zip(df.columns.tolist(), df.dtypes.tolist(), strict=True))
-        dtypes = {native_name(label): kinds[label] for label in terms.labels}
+        kinds: dict[Any, Any] = dict(zip(df.columns.tolist(), df.dtypes.tolist(), strict=True))
+        dtypes = {label: kinds[label] for label in (*terms.labels, *observed.roles.used)}
         for name in list(vars(self)):
             if isinstance(getattr(type(self), name, None), cached_property):
                 del vars(self)[name]
@@ -276,11 +281,10 @@ class RegressionFitter(BaseFitter, ABC):
         if options.show_progress:
             print(f"Convergence success after {estimate.solution.steps} iterations.")
 
-    def _native_penalty(self, count: float) -> ElasticNet | None:
-        """For the native summary, and to allow redundant columns. `_shrinkage` is what acts."""
-        if not np.any(self.penalizer):
-            return None
-        return ElasticNet(count * float(self._strengths().max()), self.l1_ratio)
+    def _described_penalty(self, options: Options) -> "_Penalizer | None":
+        if self._strengths().any() or not options.intercept:
+            return _Penalizer(str(self.penalizer), self.l1_ratio, options.intercept)
+        return None
 
     def _strengths(self) -> Floats:
         given = as_numbers(self.penalizer, "penalizer")
@@ -327,11 +331,11 @@ class RegressionFitter(BaseFitter, ABC):
 
     def _central_row(self, rows: Any = slice(None)) -> dict[Any, Any]:
         """Medians, cut to whole numbers in columns of them, and the commonest levels."""
-        record, row = self._record, {}
+        record, row = self._record, dict[Any, Any]()
         for label in record.terms.labels:
             values, kind = (
                 self._data[native_name(label)][rows],
-                record.dtypes[native_name(label)].kind,
+                record.dtypes[label].kind,
             )
             if kind in "iu":
                 row[label] = int(np.median(np.rint(values.astype(float))))

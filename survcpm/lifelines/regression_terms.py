@@ -78,8 +78,11 @@ class Terms:
             return cls(tuple(labels), tuple(strata), None)
         written = _native_spelling(formula)
         parsed = parse_formula(f"y ~ {written}")
-        if parsed.strata or parsed.offsets:
-            raise FormulaError("lifelines' formulas have no strata() or offset(): pass strata=.")
+        if parsed.strata or parsed.offsets or parsed.random:
+            raise FormulaError(
+                "lifelines' formulas have no strata(), offset() or (1 | id). Pass strata=, or use "
+                "survcpm.cox or survcpm.aft."
+            )
         known = {str(label): label for label in df.columns}
         names = dict.fromkeys(name for part in parsed.right for name in part.columns)
         if absent := [name for name in names if name not in known]:
@@ -221,7 +224,7 @@ def _python_spelling(text: str) -> str:
     try:
         text = ast.unparse(ast.parse(text.strip(), mode="eval"))
     except SyntaxError:
-        text = "I(" + text[3:] if braced else text
+        text = parse_expression(text).text.replace("^", " ** ")  # It has `backticks`.
     return text[2:-1] if braced else text
 
 

@@ -3,11 +3,9 @@
 What docs/from-lifelines.md lists as a difference is left out here, and proved in tests/lifelines/.
 """
 
-import contextlib
-import io
+import inspect
 import re
 import warnings
-from types import SimpleNamespace
 
 import lifelines
 import matplotlib.pyplot as plt
@@ -18,10 +16,11 @@ from lifelines import datasets
 from lifelines.statistics import proportional_hazard_test as their_test
 from numpy.testing import assert_allclose
 
-from survcpm.lifelines import aft, cox, cox_checks, cox_time_varying
+import survcpm.lifelines as drop_in
+from survcpm.lifelines.statistics import proportional_hazard_test as our_test
+from validation.crosschecks import dropin_pairs
 
 plt.switch_backend("agg")
-OURS = SimpleNamespace(**vars(aft) | vars(cox) | vars(cox_time_varying))
 # lifelines stops short of the maximum unless it is told to go on.
 EXACT = {"precision": 1e-12, "r_precision": 1e-15}
 COX_TOLERANCE, AFT_TOLERANCE = 1e-6, 1e-3
@@ -71,7 +70,7 @@ DATA = {
     "psychiatric": loaded("psychiatric_patients", "T", "C"),
     "static": loaded("static_test", "t", "E", "var1"),
     "recur": loaded("recur", "TIME1", "CENSOR", "AGE + TREAT"),
-    "aids": loaded("multicenter_aids_cohort_study", "T", "D", "AIDSY"),
+    "aids": loaded("multicenter_aids_cohort_study", "T", "D", "I(AIDSY - 1990)"),
     "no ties": (generated(0), TE),
     "ties": (generated(1, tied=True), TE),
     "all events": (generated(2).drop(columns="E"), {"duration_col": "T"}),
@@ -115,9 +114,7 @@ def _quiet_and_tidy():
 
 
 def printed(call):
-    with contextlib.redirect_stdout(io.StringIO()) as text:
-        call()
-    return re.sub(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d", "now", text.getvalue())
+    return re.sub(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d", "now", dropin_pairs.printed(call))
 
 
 def assert_same(ours, theirs, tolerance):
@@ -125,20 +122,10 @@ def assert_same(ours, theirs, tolerance):
         assert_same(ours.summary, theirs.summary, tolerance)
         assert_same(ours.p_value, theirs.p_value, tolerance)
         assert ours.to_ascii(0).split("---")[0] == theirs.to_ascii(0).split("---")[0]
-    elif isinstance(theirs, pd.DataFrame | pd.Series):
-        assert type(ours) is type(theirs)
-        assert ours.ndim == 2 or ours.name == theirs.name
-        for own, other in zip(ours.axes, theirs.axes, strict=True):
-            assert own.tolist() == other.tolist()
-            assert own.empty or own.names == other.names
-        assert_same(ours.to_numpy(float), theirs.to_numpy(float), tolerance)
-    elif isinstance(theirs, str):
-        assert ours == theirs
-    elif np.asarray(theirs).dtype.kind == "f":
-        assert np.shape(ours) == np.shape(theirs)
-        assert_allclose(ours, theirs, rtol=tolerance, atol=tolerance)
+    elif getattr(theirs, "empty", False):
+        assert ours.shape == theirs.shape
     else:
-        assert np.array_equal(ours, theirs)
+        dropin_pairs.assert_same(theirs, ours, tolerance, tolerance)
 
 
 def compare(ours, theirs, calls, tolerance, **names):
@@ -147,7 +134,7 @@ def compare(ours, theirs, calls, tolerance, **names):
     for call in calls:
         found, expected = (
             eval(call, {"m": model, "test": test, "printed": printed, "np": np} | names)
-            for model, test in ((ours, cox_checks.proportional_hazard_test), (theirs, their_test))
+            for model, test in ((ours, our_test), (theirs, their_test))
         )
         try:
             assert_same(found, expected, tolerance)
@@ -162,7 +149,7 @@ def attributes(names):
 
 
 TABLES = attributes(
-    "summary params_ hazard_ratios_ standard_errors_ variance_matrix_ confidence_intervals_ "
+    "summary params_ standard_errors_ variance_matrix_ confidence_intervals_ "
     "log_likelihood_ event_observed weights event_col weights_col robust penalizer l1_ratio alpha "
     "strata label _n_examples _norm_std"
 )
@@ -199,17 +186,19 @@ def test_cox(case):
     df, options, settings = COX_CASES[case]
     ours, theirs = (
         package.CoxPHFitter(**settings).fit(df, **options, fit_options=EXACT)
-        for package in (OURS, lifelines)
+        for package in (drop_in, lifelines)
     )
     calls = [*TABLES, *RATIO_TEST, "repr(m)", "m.score(df)", "m.score(df[::2])"]
     calls += attributes("AIC_partial_ durations entries timeline formula duration_col entry_col")
-    calls += attributes("cluster_col baseline_estimation_method _norm_mean")
+    calls += attributes("hazard_ratios_ cluster_col baseline_estimation_method _norm_mean")
     calls += ["m.predict_partial_hazard(df)", "m.predict_log_partial_hazard(rows)"]
     if not options.get("formula"):
         calls += ["m.predict_partial_hazard(rows[m.params_.index].to_numpy(float))"]
         calls += ["m.predict_partial_hazard(rows[m.params_.index].astype(float).iloc[0])"]
     if not {"entry_col", "weights_col"} & options.keys():
-        calls += ["m.concordance_index_", "m.score(df, 'concordance_index')"]
+        # In lifelines' own fit, rounding breaks a few ties between equal rows.
+        compare(ours, theirs, ["m.concordance_index_"], 1e-4)
+        calls += ["m.score(df, 'concordance_index')"]
         if case != "no covariates":
             calls += ["printed(m.print_summary)", LATEX]
             calls += ["printed(lambda: m.print_summary(1, columns=['p', 'coef', 'x'], note=1))"]
@@ -227,9 +216,31 @@ def test_cox(case):
     compare(ours, theirs, calls, tolerance, **inputs(df, options))
 
 
+@pytest.mark.parametrize("fitter", ["CoxPHFitter", "CoxTimeVaryingFitter", *AFT_FITTERS])
+def test_every_public_member_and_argument_exists(fitter):
+    given = (HEART, "event") if "Varying" in fitter else (generated(0), "T", "E")
+    ours, theirs = (getattr(package, fitter)().fit(*given) for package in (drop_in, lifelines))
+    # lifelines' own workings, and what it inherits from Cox's model but cannot run.
+    skip = {"regressors", "model", "force_no_intercept", "predict_hazard"}
+    if fitter != "CoxPHFitter":
+        skip |= {"check_assumptions", "compute_residuals", "compute_followup_hazard_ratios"}
+    assert [n for n in dir(theirs) if n[0] != "_" and n not in (*dir(ours), *skip)] == []
+
+    def arguments(method):
+        listed = inspect.signature(method).parameters.values()
+        return [(p.name, p.kind, p.default) for p in listed if "VAR" not in p.kind.name]
+
+    for name in set(dir(theirs)) - skip - {"AIC_"}:
+        if (name == "__init__" or name[0] != "_") and inspect.ismethod(getattr(theirs, name, 0)):
+            expected = arguments(getattr(theirs, name))
+            assert arguments(getattr(ours, name))[: len(expected)] == expected, name
+
+
 def test_followup_hazard_ratios_and_the_verdicts_on_assumptions():
     df = generated(0, n=400).eval("T = T * (1 + 3 * b * (T > 8))")
-    ours, theirs = (p.CoxPHFitter().fit(df, "T", "E", fit_options=EXACT) for p in (OURS, lifelines))
+    ours, theirs = (
+        p.CoxPHFitter().fit(df, "T", "E", fit_options=EXACT) for p in (drop_in, lifelines)
+    )
     calls = ["m.compute_followup_hazard_ratios(df, [8, 15.5])"]
     calls += ["printed(lambda: m.check_assumptions(df, advice=False))"]
     calls += ["printed(lambda: m.check_assumptions(df, columns=['flag']))"]
@@ -249,7 +260,7 @@ AFT_CALLS = [
 
 
 def fit_aft(fitter, settings, method, df, options):
-    ours, theirs = (getattr(package, fitter)(**settings) for package in (OURS, lifelines))
+    ours, theirs = (getattr(package, fitter)(**settings) for package in (drop_in, lifelines))
     theirs._scipy_fit_method = ours._scipy_fit_method = "SLSQP"
     return (
         getattr(model, method)(df, **options, fit_options={"ftol": 1e-15, "maxiter": 1000})
@@ -264,13 +275,15 @@ def test_aft(fitter, case):
     df = df[df[options["duration_col"]] > 0]
     ours, theirs = fit_aft(fitter, settings, "fit", df, options)
     calls = [*AFT_CALLS, "m.durations", "m.duration_col"]
+    if "event_col" not in options:  # lifelines cannot score these.
+        calls.remove("m.score(df[::2])")
     if np.isfinite(ours.mean_survival_time_):
         calls += ["m.predict_expectation(rows)", "m.mean_survival_time_"]
     if case != "no intercept":
         calls += RATIO_TEST
     if not {"entry_col", "weights_col"} & options.keys() and case != "no intercept":
-        calls += ["m.concordance_index_", "m.score(df, 'concordance_index')"]
-        calls += ["printed(lambda: m.print_summary(1))"]
+        calls += ["m.concordance_index_", "printed(lambda: m.print_summary(1))"]
+        calls += ["m.score(df, 'concordance_index')"] * ("event_col" in options)
     compare(ours, theirs, calls, AFT_TOLERANCE, **inputs(df, options))
 
 
@@ -302,9 +315,10 @@ def test_time_varying(case):
     df, options, settings = TIME_VARYING[case]
     ours, theirs = (
         package.CoxTimeVaryingFitter(**settings).fit(df, "event", **options, fit_options=EXACT)
-        for package in (OURS, lifelines)
+        for package in (drop_in, lifelines)
     )
     calls = [*TABLES, *RATIO_TEST, "repr(m)", "printed(m.print_summary)"]
+    calls += attributes("hazard_ratios_")
     calls += attributes("AIC_partial_ id_col start_col stop_col formula start_stop_and_events")
     calls += ["m.predict_partial_hazard(df[5:9])", "m.predict_log_partial_hazard(df)"]
     if case not in ("strata", "weights"):
@@ -343,7 +357,7 @@ def drawn(ax):
 def test_plots_draw_the_same(fitter, call):
     call = call.replace("plot_covariate_groups", "plot_partial_effects_on_outcome('age', [20])[1]")
     df, found = datasets.load_rossi(), []
-    for package in (OURS, lifelines):
+    for package in (drop_in, lifelines):
         plt.figure()
         model = getattr(package, fitter)().fit(df, "week", "arrest")
         found.append(drawn(eval(call, {"m": model, "df": df, "np": np})))
