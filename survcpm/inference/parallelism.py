@@ -92,16 +92,25 @@ class Trend:
             scores = np.array([np.bincount(clusters, row) for row in scores])
         return gram(scores)
 
+    def _model_variance(self) -> Floats:
+        """For a full likelihood, the mean of the information and the rows' squared scores.
+
+        Both estimate the score's variance, and their errors offset: with 200 rows and 7 columns
+        the first alone rejects a true model 10% of the time or more, the second too seldom.
+        """
+        if isinstance(self.solution.likelihood, PartialLikelihood):
+            return self.information
+        weights = self.solution.problem.rows.weights
+        spread = gram(self._efficient_scores, None if weights is None else 1 / weights)
+        sizes, axes = np.linalg.eigh(self.information)
+        # The cauchit likelihood need not be concave here.
+        return ((axes * np.maximum(sizes, 0.0)) @ axes.T + spread) / 2
+
     def tests(self, groups: Sequence[Sequence[int]], sandwich: Floats | None) -> list[Floats]:
         """The χ² of each group of columns, and its degrees of freedom; NaN where there is none."""
         rows = self.solution.problem.rows
         flat = _FLAT * max(np.abs(self.corner).max(), 1e-6 * rows.total_weight)
-        variance = self.information if sandwich is None else sandwich
-        if sandwich is None and np.linalg.eigvalsh(variance)[0] < -flat:
-            # The likelihood is not concave here, so its curvature is no variance.
-            variance = gram(
-                self._efficient_scores, None if rows.weights is None else 1 / rows.weights
-            )
+        variance = self._model_variance() if sandwich is None else sandwich
         found = []
         for columns in map(list, groups):
             block = np.ix_(columns, columns)
@@ -140,7 +149,8 @@ def _free_trend(solution: Solution) -> Trend:
     """
     scores = solution.evaluation.scores
     baseline = solution.likelihood.baseline(solution.theta, solution.evaluation)
-    assert isinstance(scores, CutScores) and isinstance(baseline, StepBaseline)
+    assert isinstance(scores, CutScores)
+    assert isinstance(baseline, StepBaseline)
     x, derivatives, k = scores.x, scores.derivatives, len(baseline.intercepts)
     g, rate = baseline.link.cdf(baseline.intercepts), baseline.link.density(baseline.intercepts)
     g -= g.mean()

@@ -6,12 +6,15 @@ from dataclasses import replace
 import numpy as np
 
 from survcpm.arrays import Floats, Ints
+from survcpm.errors import DataError
 from survcpm.estimation.problem import solve
 from survcpm.inference.estimate import Estimate
 from survcpm.inputs.outcome import Outcome
 from survcpm.inputs.rows import Rows
 from survcpm.inputs.timeline import count_passed, make_timeline
 from survcpm.likelihoods.parametric import Parametric
+
+_MOST_CELLS = 250_000_000
 
 
 def periods_of(rows: Rows, breaks: Floats) -> Ints:
@@ -33,6 +36,11 @@ def fit_by_period(
     if timeline.entry is not None:
         entered = timeline.values[timeline.entry]
     counts = last - count_passed(breaks, entered) + 1
+    if (cells := int(counts.sum()) * (rows.n_columns + len(varying) * len(breaks))) > _MOST_CELLS:
+        raise DataError(
+            f"Cutting the rows at these breaks would fill {cells:,} values, past the limit of "
+            f"{_MOST_CELLS:,}. Use fewer breaks, or name fewer terms."
+        )
     source = np.repeat(np.arange(rows.n_rows), counts)
     period = np.arange(len(source)) + np.repeat(last + 1 - counts.cumsum(), counts)
     ends = period == last[source]
@@ -50,7 +58,8 @@ def fit_by_period(
     pieces = make_timeline(outcome, strata)
     source, period = source[pieces.order], period[pieces.order]
 
-    places, columns = np.empty((rows.n_columns, n_periods), dtype=np.intp), []
+    places = np.empty((rows.n_columns, n_periods), dtype=np.intp)
+    columns: list[Floats] = []
     within = period == np.arange(n_periods)[:, None]
     for j, column in enumerate(rows.x):
         places[j] = len(columns) + np.arange(n_periods) * (j in varying)

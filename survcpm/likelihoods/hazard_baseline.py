@@ -118,7 +118,8 @@ class HazardBaseline:
 
     def jacobian(self, stratum: int, at: Floats) -> tuple[Ints, Floats]:
         passed = self.axis(stratum).passed(at)[..., None]
-        return np.where(passed > 0, self.starts[stratum] - 1 + passed, 0), (passed > 0) * 1.0
+        begun = passed > 0
+        return np.where(begun, self.starts[stratum] - 1 + passed, 0), begun.astype(float)
 
     def _own(self, stratum: int) -> Floats:
         return self.intercepts[self.starts[stratum] : self.starts[stratum + 1]]

@@ -73,7 +73,9 @@ class PartialLikelihood:
             sums = np.empty(p)
             return start, *nested.fill_risks(theta, start, stop, workspace, sums), sums
 
-        value, carried, carries = 0.0, None, {}
+        # Each piece starts from the sums of the later pieces' rows in its last stratum.
+        carries: dict[int, Floats | None] = {}
+        value, carried = 0.0, None
         for start, own, spans_strata, sums in reversed(in_pieces(first_pass, n, cost)):
             value += own
             carries[start] = carried

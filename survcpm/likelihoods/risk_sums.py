@@ -43,7 +43,7 @@ class EventTimes:
             event_weights,
         )
         self.counts, self.weights = counts[:k], event_weights[:k]
-        self.has_ties = k < np.count_nonzero(timeline.exact)
+        self.has_ties = k < int(np.count_nonzero(timeline.exact))
         self.starts = self._passed.take(timeline.starts)
 
     @cached_property

@@ -157,6 +157,6 @@ def _groups(fitted: Fitted, column: str) -> tuple[Ints, list[str]]:
     codes = np.searchsorted((numbers[1:] + numbers[:-1]) / 2, values)
     if len(levels) <= _MOST_VALUES:
         return codes, [number(level, 10) for level in numbers]
-    cuts = np.quantile(codes, [0.25, 0.5, 0.75], method="lower")
-    cuts = np.unique(np.minimum(cuts, len(levels) - 2))
+    quartiles = np.quantile(codes, [0.25, 0.5, 0.75], method="lower").astype(int)
+    cuts = np.unique(np.minimum(quartiles, len(levels) - 2))
     return np.searchsorted(cuts, codes), name_ranges([number(end, 5) for end in numbers[cuts]])

@@ -59,6 +59,7 @@ class DiagnosticMethods:
             `statistic` (a χ²), `df` and `p`, indexed by term.
         """
         fitted, estimate = self._fitted, self._fitted.estimate
+        fitted.refuse_random("check_parallelism()")
         need_covariates(fitted, "check_parallelism()")
         need_event_values(fitted, "check_parallelism()")
         need_plain_maximum(fitted, "check_parallelism()")
@@ -98,6 +99,7 @@ class DiagnosticMethods:
             with an event. As in R, only "dfbeta" is multiplied by the row's weight.
         """
         fitted, estimate = self._fitted, self._fitted.estimate
+        fitted.refuse_random("residuals()")
         if kind not in _KINDS:
             raise ValueError(f"kind={kind!r} is not one of {name_values(_KINDS, 7)}.")
         if kind not in ("probability", "score", "dfbeta"):
@@ -145,6 +147,7 @@ class DiagnosticMethods:
             Wald's test with sandwich errors.
         """
         fitted = self._fitted
+        fitted.refuse_random("effects_by_period()")
         if fitted.model.link.name != "loglog":
             raise DataError(
                 f"effects_by_period() gives hazard ratios, which the {fitted.model.link.name} link "
@@ -170,6 +173,7 @@ class DiagnosticMethods:
         `check_parallelism`. `points=False` leaves out the residuals, to show the line larger.
         """
         fitted = self._fitted
+        fitted.refuse_random("plot_schoenfeld()")
         need_covariates(fitted, "plot_schoenfeld()")
         need_event_values(fitted, "plot_schoenfeld()")
         need_plain_maximum(fitted, "plot_schoenfeld()")
@@ -181,6 +185,7 @@ class DiagnosticMethods:
         `column` is one that the right side reads, strata included; a number with more than six
         values is cut at its quartiles. The curves are not adjusted for the other columns.
         """
+        self._fitted.refuse_random("plot_parallelism()")
         need_event_values(self._fitted, "plot_parallelism()")
         return diagnostic_plots.plot_parallelism(self._fitted, column, ax)
 

@@ -33,8 +33,8 @@ def effects_by_period(
     breaks = _read_breaks(fitted, breaks)
     periods, events = _describe_periods(fitted, breaks)
     labels, _, contrasts = _contrasts(fitted, dict(per or {}))
-    shown = contrasts[:, varying].any(axis=1)
-    labels = [label for label, kept in zip(labels, shown, strict=True) if kept]
+    shown = np.flatnonzero(contrasts[:, varying].any(axis=1))
+    labels = [labels[place] for place in shown]
     estimate, places = fit_by_period(fitted.estimate, breaks, varying)
 
     spread = np.zeros((len(labels), len(periods), estimate.solution.problem.rows.n_columns))

@@ -30,9 +30,11 @@ def score_tests(row_terms, theta):
 
     information = [(scores(theta - h) - scores(theta + h)).sum(axis=1) / 2e-4 for h in steps]
     inverse = np.linalg.inv(information)
-    influence = (inverse @ scores(theta))[-2:].reshape(2, 20, 2).sum(axis=2)
-    step = influence.sum(axis=1)
-    return [step @ np.linalg.solve(v, step) for v in (inverse[-2:, -2:], influence @ influence.T)]
+    sizes, axes = np.linalg.eigh(own := np.linalg.inv(inverse[-2:, -2:]))
+    by_row = own @ (inverse @ scores(theta))[-2:]
+    by_cluster, score = by_row.reshape(2, 20, 2).sum(axis=2), by_row.sum(axis=1)
+    model = ((axes * sizes.clip(0)) @ axes.T + by_row @ by_row.T) / 2
+    return [score @ np.linalg.solve(v, score) for v in (model, by_cluster @ by_cluster.T)]
 
 
 def totals(fit):

@@ -46,5 +46,4 @@ def test_sandwich_errors_curves_and_residuals_without_ties():
     assert_allclose(ours.predict(data.head(3)).survival(times)["estimate"], curves, rtol=1e-5)
     for kind in ("martingale", "deviance", "schoenfeld"):
         expected = theirs.compute_residuals(data, kind).sort_index()
-        expected = expected[kind] if kind in expected else expected
-        assert_allclose(ours.residuals(kind), expected, atol=1e-5)
+        assert_allclose(ours.residuals(kind), expected.get(kind, expected), atol=1e-5)

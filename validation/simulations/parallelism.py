@@ -1,5 +1,7 @@
 """How often check_parallelism rejects a true model at the 5% level, with 200 rows."""
 
+import warnings
+
 import numpy as np
 
 import survcpm as sc
@@ -65,7 +67,16 @@ def sandwich(method, clustered):
 
 def rejections(fit):
     """The rates for the first term, the second and the total."""
-    p = replicate(lambda rng: fit(rng).check_parallelism()["p"].to_numpy(), seed=5)
+
+    def once(rng):
+        # A fit with an infinite estimate has no test, and is drawn again.
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", sc.InfiniteEstimateWarning)
+            while not np.isfinite((fitted := fit(rng)).params).all():
+                pass
+        return fitted.check_parallelism()["p"].to_numpy()
+
+    p = replicate(once, seed=5)
     assert not np.isnan(p).any()
     return [rate(column < 0.05) for column in p.T[[0, 1, -1]]]
 
