@@ -1,5 +1,6 @@
 """``survcpm report``: from a trial's data file to its time-to-event report."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,7 @@ import click
 from survcpm.cli.console import say
 from survcpm.cli.files import encoding_option, where_option
 
+_Command = Callable[..., None]
 _UNITS = click.Choice(["days", "weeks", "months", "years"], case_sensitive=False)
 _PATH = click.Path(path_type=Path)
 
@@ -16,7 +18,7 @@ def _joined(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> s
     return ",".join(values)
 
 
-def _list_option(name: str, metavar: str, text: str) -> Any:
+def _list_option(name: str, metavar: str, text: str) -> Callable[[_Command], _Command]:
     """A list with commas. Given twice, it adds to the list, and does not replace it."""
     return click.option(name, metavar=metavar, multiple=True, callback=_joined, help=text)
 

@@ -47,6 +47,7 @@ def plot_curves(
     ylabel: str,
     legend_title: str | None = None,
     legend_above: bool = False,
+    dashed: bool = False,
     probability: bool = True,
     tick_labels: Mapping[float, object] | None = None,
     xlim: tuple[float, float] | None = None,
@@ -70,6 +71,8 @@ def plot_curves(
         the times, set the ticks of `ax` first.
     legend_above
         Whether the legend goes over the axes, which keeps their width and hides no curve.
+    dashed
+        Whether two curves differ in their dashes, as more do, for printing without colour.
     step
         Whether each estimate holds until the next `at`; otherwise points are joined.
     probability
@@ -95,7 +98,7 @@ def plot_curves(
         make_room(ax)
         return ax
 
-    handles = _draw_groups(ax, lines, _split(censored), _split(undetermined), step)
+    handles = _draw_groups(ax, lines, _split(censored), _split(undetermined), step, dashed)
     row_names = names
     if at_risk and names and max(map(text_width, names)) > 0.25 * size_in_points(ax)[0]:
         # Long names would squeeze the curves, so the table refers to the legend by number.
@@ -166,6 +169,7 @@ def _draw_groups(
     censored: dict[Hashable, pd.DataFrame],
     undetermined: dict[Hashable, pd.DataFrame],
     step: bool,
+    dashed: bool,
 ) -> list[Line2D]:
     handles = []
     for i, (group, line) in enumerate(lines.items()):
@@ -176,7 +180,7 @@ def _draw_groups(
             finite_column(line, "estimate"),
             color=colour,
             linewidth=1.5,
-            linestyle=_DASHES[i % len(_DASHES)] if len(lines) > 2 else "solid",
+            linestyle=_DASHES[i % len(_DASHES)] if dashed or len(lines) > 2 else "solid",
             drawstyle="steps-post" if step else "default",
             label=str(group),
         )

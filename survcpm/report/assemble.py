@@ -12,11 +12,10 @@ import pandas as pd
 from survcpm import __version__
 from survcpm.errors import DataError
 from survcpm.inputs.saving import check_targets, write_whole
-from survcpm.inputs.syntax import parse_expression
 from survcpm.report.comparisons import comparison_section
 from survcpm.report.document import Document
 from survcpm.report.methods import describe_methods, main_results
-from survcpm.report.options import Options, as_names, as_times
+from survcpm.report.options import Options, as_condition, as_names, as_times
 from survcpm.report.source import read_source
 from survcpm.report.subgroups import subgroup_section
 from survcpm.report.survival import survival_section
@@ -144,8 +143,8 @@ def trial_report(
         arm=arm,
         reference=reference,
         time=time,
-        event=parse_expression(event).text,
-        competing=competing,
+        event=as_condition(event),
+        competing=None if competing is None else as_condition(competing),
         param=param,
         where=(where,) if isinstance(where, str) else tuple(where),
         subject=subject,

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 KEYS = ("analysis", "arm", "versus", "subgroup", "level", "time")
 # A table with more columns than this is continued in another panel, so that it fits the paper.
-_MOST_COLUMNS = 6
+_MOST_COLUMNS = 5
 _UNPRINTABLE = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )

@@ -56,7 +56,7 @@ def draw_curves(
         return frame.assign(group=names[frame["group"]])
 
     legend_lines = sum(len(name) // 70 + 1 for name in names) if max(map(len, names)) > 25 else 1
-    drawing = _blank(3.7 + 0.17 * len(names) + 0.19 * legend_lines)
+    drawing = _blank(3.5 + 0.17 * len(names) + 0.19 * legend_lines)
     ax = drawing.add_axes((0.08, 0.1, 0.905, 0.885))
     ax.set_xticks(ticks, [f"{tick:.7g}" for tick in ticks])
     ax.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{100 * value:.3g}"))
@@ -72,6 +72,7 @@ def draw_curves(
         xlabel=_label(trial.with_unit("Time")),
         ylabel="Cumulative incidence (%)" if rising else "Event-free (%)",
         legend_above=True,
+        dashed=True,
         probability=not rising,
         xlim=(-0.02 * end, 1.02 * end),
     )

@@ -82,7 +82,8 @@ def describe_methods(trial: Trial) -> dict[str, str]:
         methods["Competing risks"] = (
             "Cumulative incidence is the Aalen–Johansen estimate, with infinitesimal-jackknife "
             f"errors and {rules.scale} limits. Arms are compared by Gray's test, and by Fine and "
-            "Gray's model with Breslow's method for ties and sandwich errors, as in R's cmprsk. "
+            "Gray's model with Breslow's method for ties and sandwich errors, as in R's cmprsk; "
+            "a stratified model estimates censoring within each stratum. "
             "All other analyses censor competing events."
         )
     return methods

@@ -139,6 +139,13 @@ def _one_variable(text: str) -> str:
     return text
 
 
+def as_condition(text: str) -> str:
+    """Spell a condition, or the name of a 0/1 column, which may hold spaces."""
+    if not re.search(r"[=<>!&|`'\"]|\b(in|not|and|or)\b", text):
+        text = column_expression(text.strip()).text
+    return parse_expression(text).text
+
+
 def term_columns(term: str) -> list[str]:
     return [name for part in parse_formula(f"y ~ {term}").right for name in part.columns]
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -32,19 +33,23 @@ class Source:
 
 
 def read_source(data: Any, options: Options) -> Source:
-    *preferred, last = time_spellings(options.time)
-    for time in preferred:
-        try:
-            source = _read(data, options, time)
-            break
-        except FormulaError:  # No column has this name, so it is arithmetic.
-            continue
-    else:
-        source = _read(data, options, last)
+    source = _read_either(data, options, time_spellings(options.time))
     rows = _one_endpoint(source.rows, options)
     _refuse_repeated_subjects(rows, options.subject)
     counted = f"{len(source.rows):,} read, {len(rows):,} selected"
     return replace(source, rows=rows, facts=source.facts | {"Rows": counted})
+
+
+def _read_either(data: Any, options: Options, times: list[str]) -> Source:
+    try:
+        return _read(data, options, times[0])
+    except FormulaError as error:
+        if times[1:]:  # No column has this name, so it is arithmetic.
+            return _read_either(data, options, times[1:])
+        if not re.search("no column.* '(AVAL|CNSR)'", str(error).partition(".")[0]):
+            raise
+        hint = "Unless the data are CDISC ADTTE, name the outcome with --time and --event."
+        raise FormulaError(f"{error} {hint}") from None
 
 
 def _read(data: Any, options: Options, time: str) -> Source:

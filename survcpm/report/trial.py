@@ -9,12 +9,13 @@ import numpy as np
 import pandas as pd
 
 from survcpm.errors import DataError, DroppedRowsWarning, warn
+from survcpm.inputs.columns import number_label
 from survcpm.inputs.formula import parse_formula
 from survcpm.inputs.groups import Groups, find_reference
 from survcpm.inputs.messages import name_rows, name_values
 from survcpm.inputs.sample import filter_columns, grouped_sample, regression_sample, select_rows
 from survcpm.inputs.syntax import Expression, parse_expression
-from survcpm.inputs.texts import fold
+from survcpm.inputs.texts import fold, to_numbers
 from survcpm.report.options import Options, as_term, term_columns
 from survcpm.report.source import Source, labels_in
 from survcpm.report.units import DAYS_IN, named_unit, round_times, unit_in_name
@@ -78,7 +79,7 @@ class Trial:
 
 def prepare_trial(source: Source, options: Options) -> Trial:
     _check_censoring_codes(source.rows, options)
-    outcome = f"Surv({source.time}, {parse_expression(options.event).text})"
+    outcome = f"Surv({source.time}, {options.event})"
     sample = grouped_sample(f"{outcome} ~ {as_term(options.arm)}", source.rows)
     assert sample.groups is not None
     rows, remarks = source.rows.loc[sample.labels], []
@@ -171,6 +172,8 @@ def _order_arms(arms: "pd.Series[Any]", options: Options) -> "pd.Series[Any]":
     reference = options.reference
     if str(reference) in ("True", "False") and names == ["No", "Yes"]:
         reference = names[str(reference) == "True"]
+    elif reference not in names and np.isfinite(number := to_numbers([reference])[0]):
+        reference = number_label(float(number))
     first = names.pop(find_reference(Groups(options.arm, np.empty(0, int), (*names,)), reference))
     return arms.cat.reorder_categories([first, *names])
 

@@ -3,7 +3,6 @@
 import datetime
 import io
 from collections.abc import Sequence
-from itertools import zip_longest
 from typing import Any
 
 from survcpm.errors import DataError
@@ -113,6 +112,7 @@ def _caption(file: Any, number: str, title: str) -> None:
 def _add_figure(file: Any, figure: Figure) -> None:
     paragraph = file.add_paragraph()
     picture = paragraph.add_run().add_picture(io.BytesIO(to_png(figure)), width=Inches(WIDTH))
+    picture._inline.attrib.update({"distL": "0", "distR": "0"})
     picture._inline.docPr.set("descr", printable(figure.title))
     paragraph.paragraph_format.keep_with_next = True
     _paragraph(file, " ".join(figure.notes), "Table Note")
@@ -143,9 +143,7 @@ def _add_table(file: Any, header: Sequence[str], rows: Sequence[tuple[Row, list[
         elif len(row.cells) <= 1:
             cells = [*cells[: len(row.cells)], cells[len(row.cells)].merge(cells[-1])]
         edges = ["top", "bottom"] if not place else ["bottom"] * (place == len(rows))
-        for column, (cell, text) in enumerate(
-            zip_longest(cells, [row.label, *texts], fillvalue="")
-        ):
+        for column, (cell, text) in enumerate(zip(cells, [row.label, *texts, ""], strict=False)):
             paragraph = cell.paragraphs[0]
             paragraph._element.style = style_id  # Setting it by name searches every style.
             bold = not place or (row.is_heading and not column)

@@ -41,6 +41,7 @@ def spoiled(column, value):
         (spoiled("TRTP", "Lev + 5FU"), {}, "letter case or spaces"),
         (spoiled("SEX", "f"), {"subgroups": "SEX"}, "letter case or spaces"),
         (spoiled("AVAL", -3), {}, "'AVAL' is negative"),
+        (lambda data: data.drop(columns="CNSR"), {}, "with --time and --event"),
         (pd.DataFrame, {"param": "PFS"}, "never holds 'PFS'"),
         (pd.DataFrame, {"event": "CNSR"}, "may mark censoring or the event"),
         (pd.DataFrame, {"reference": "OBS"}, "Did you mean 'Obs'"),
@@ -114,6 +115,16 @@ def test_every_kind_of_table_gives_the_same_results(colon, report_of, tmp_path, 
     options = {"strata": ["STRAT1"], "covariates": "rcs(AGE, 3), SEX", "subgroups": "AGE >= 65"}
 
     assert_frame_equal(report_of(data, **options).results, report_of(colon, **options).results)
+
+
+def test_names_may_hold_spaces_and_arms_may_be_numbers(colon, report_of, pick):
+    data = pd.DataFrame({"Days on study": colon["AVAL"], "Has died": 1 - colon["CNSR"]})
+    data["Arm (code)"], data["Age (years)"] = (colon["TRTP"] != "Obs") * 2.0, colon["AGE"]
+    names = {"time": "Days on study", "event": "Has died", "arm": "Arm (code)"}
+    report = report_of(data, reference="0.0", covariates="Age (years)", **names)
+    expected = pick(report_of(colon, covariates="AGE"), "hazard ratio, adjusted")
+
+    assert_allclose(pick(report, "hazard ratio, adjusted", arm="2"), expected)
 
 
 def test_arms_are_in_the_order_of_their_doses_unless_one_is_given(colon, report_of):
