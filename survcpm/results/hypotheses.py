@@ -155,6 +155,11 @@ def _choose_test(fitted: Fitted, asked: str | None) -> tuple[str, str]:
         return "wald", f"{_SHRUNK}, so this is Wald's test, which is approximate."
     if problem.firth and asked == "score":
         raise DataError("A fit with Firth's penalty has no score test. Use test='lr' or 'wald'.")
+    if fitted.model.random is not None and asked == "score" and not fitted.estimate.robust:
+        raise DataError(
+            "With a random intercept the score test is not offered: it overstates the evidence for "
+            "a term that differs between clusters. Use test='lr' or 'wald'."
+        )
     if fitted.estimate.robust and asked in (None, "lr"):
         reason = f"{_SANDWICH}, so this is Wald's test."
         if asked:
