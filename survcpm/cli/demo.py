@@ -1,13 +1,14 @@
-"""``survcpm demo``: three analyses of a real trial."""
+"""``survcpm demo``: three analyses of a real trial, and its report."""
 
 import io
+from importlib.resources import as_file, files
 from pathlib import Path
 
 import click
 
 from survcpm import datasets
 from survcpm.cli.console import say
-from survcpm.cli.files import write_whole
+from survcpm.inputs.saving import write_whole
 from survcpm.models.nonparametric import kaplan_meier
 from survcpm.models.regression import aft, cox
 from survcpm.results.distributions import Distributions
@@ -25,18 +26,38 @@ _BY_ARM = "Surv(years, CNSR == 0) ~ C(arm, reference='Obs')"
     default="demo-output",
     show_default=True,
     metavar="DIR",
-    help="The folder for the picture.",
+    help="The folder for the picture and the report.",
 )
 def demo(out: Path) -> None:
-    """Run Kaplan-Meier, Cox and AFT on a colon cancer trial."""
+    """Run Kaplan-Meier, Cox and AFT on a colon cancer trial, and write its report."""
     trial = datasets.colon().rename(columns={"TRTP": "arm", "STRAT1": "nodes", "AGE": "age"})
     trial["years"] = trial["AVAL"] / 365.25
     curves = kaplan_meier(_BY_ARM, trial)
     summaries = [model(f"{_BY_ARM} + nodes + age", trial).summary() for model in (cox, aft)]
-    picture = out / "survival.png"
-    write_whole(picture, _draw(curves))
-    parts = [_INTRODUCTION, curves, *summaries, f"The survival curves are in {picture}"]
+    picture, page = out / "survival.png", out / "report.html"
+    write_whole({picture: _draw(curves), page: _report()})
+    saved = f"The survival curves are in {picture}, and the trial's report is {page}"
+    parts = [_INTRODUCTION, curves, *summaries, saved]
     say(f"\n\n{'-' * 100}\n".join(map(str, parts)))
+
+
+def _report() -> bytes:
+    from survcpm.report import trial_report
+
+    with as_file(files(datasets) / "colon_adtte.csv") as path:
+        report = trial_report(
+            path,
+            arm="TRTP",
+            reference="Obs",
+            strata="STRAT1",
+            covariates="AGE, SEX",
+            subgroups="SEX, AGE >= 65, STRAT1",
+            unit="months",
+            landmarks=[12, 36, 60],
+            tau=60,
+            title="Overall survival in the colon cancer trial",
+        )
+    return report.to_html().encode()
 
 
 def _draw(curves: Distributions) -> bytes:

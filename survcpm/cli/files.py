@@ -1,6 +1,5 @@
-"""The table that a command reads, and the files that it writes."""
+"""The table that a command reads."""
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -35,17 +34,3 @@ def read_rows(
         if table.empty:
             raise BadInput(f"No row of '{file}' is left after --where {condition!r}.")
     return table
-
-
-def write_whole(path: Path, content: bytes) -> None:
-    """Write a file in full, or leave what was there."""
-    draft = path.with_name(f".{path.name}.{os.getpid()}.part")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            draft.write_bytes(content)
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
-    except OSError as error:
-        raise BadInput(f"Cannot write '{path}': {error.strerror}. Choose another --out.") from None

@@ -64,6 +64,8 @@ def _read(data: Any, options: Options, time: str) -> Source:
     path = Path(data)
     rows = read_table(path, columns, encoding=options.encoding, optional=_ADTTE_LABELS)
     facts = {"Input": path.name}
+    if sheet := rows.attrs.get("sheet"):
+        facts["Sheet"] = str(sheet)
     if path.is_file():
         with path.open("rb") as file:
             facts["SHA-256"] = hashlib.file_digest(file, "sha256").hexdigest()

@@ -156,12 +156,13 @@ def test_the_commands_in_the_docs_run(monkeypatch):
     assert {run(*shlex.split(command)).exit_code for command in commands} == {0}
 
 
-def test_the_demo_prints_three_analyses_and_saves_one_picture(tmp_path):
+def test_the_demo_prints_three_analyses_and_saves_a_picture_and_a_report(tmp_path):
     result = run("demo", "--out", tmp_path / "new/folder")
 
     for part in ("Moertel", "Kaplan-Meier", "Hazard ratio", "Accelerated failure time"):
         assert part in result.stdout
-    (picture,) = (tmp_path / "new/folder").iterdir()
+    page, picture = sorted((tmp_path / "new/folder").iterdir())
+    assert "Forest plot: Lev+5FU versus Obs" in page.read_text("utf-8")
     assert picture.read_bytes().startswith(b"\x89PNG")
 
 
