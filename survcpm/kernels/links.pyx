@@ -156,6 +156,8 @@ cdef vectorised cauchit(Terms* t, Py_ssize_t n) noexcept nogil:
     # pi P = atan(u) - atan(v) = atan2(u - v, 1 + u v)
     cdef Py_ssize_t i
     cdef double u, v, width, angle, inverse, bell_u, bell_v, slope
+    cdef double square, excess, lean_u, lean_v, near_u, near_v
+    cdef bint narrow
     for i in range(n):
         u, v = finite(t.upper[i]), finite(t.lower[i])
         width = t.width[i] if t.width[i] < 1e100 else u - v
@@ -167,8 +169,15 @@ cdef vectorised cauchit(Terms* t, Py_ssize_t n) noexcept nogil:
         t.upper_slope[i] = bell_u * inverse
         t.lower_slope[i] = -bell_v * inverse
         t.coupling[i] = (bell_u * inverse) * (bell_v * inverse)
-        t.upper_mass[i] = bell_u * inverse * (slope + 2.0 * u * bell_u)
-        t.lower_mass[i] = -bell_v * inverse * (slope + 2.0 * v * bell_v)
+        # In a narrow cell the masses' two parts cancel: expand tan(angle) / angle - 1 instead.
+        square = angle * angle
+        excess = square * (1.0 / 3 + square * (2.0 / 15 + square * (17.0 / 315)))
+        lean_u, lean_v = -u * bell_u * width, v * bell_v * width
+        narrow = (angle < 0.01) & (width < 0.01 * (1.0 + min(fabs(u), fabs(v))))
+        near_u = bell_u * (width - (u + v) * (lean_v + excess * (1.0 + lean_v)))
+        near_v = bell_v * (-width - (u + v) * (lean_u + excess * (1.0 + lean_u)))
+        t.upper_mass[i] = bell_u * inverse * (near_u if narrow else slope + 2.0 * u * bell_u)
+        t.lower_mass[i] = -bell_v * inverse * (near_v if narrow else slope + 2.0 * v * bell_v)
 
 
 cdef void fill_terms(int link, Terms* terms, Py_ssize_t n) noexcept nogil:
