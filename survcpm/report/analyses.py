@@ -23,7 +23,7 @@ NOT_ESTIMABLE: Record = dict.fromkeys(
 )
 BY_ARM = f"C(`{ARM}`)"
 # How a message quotes a column that the report added, such as '(arm)[T.1]'.
-_OWN_COLUMN = re.compile(r"'\((arm|time)\)(?:\[T\.\d+\])?'")
+_OWN_COLUMN = re.compile(r"'\((arm|time)\)(?:\[T\.\d+\])?'(?:, '\(arm\)[^']*')*")
 _Result = TypeVar("_Result")
 
 

@@ -1,5 +1,6 @@
 """A trial's patients, checked and ready for the models."""
 
+import math
 import re
 import warnings
 from dataclasses import dataclass
@@ -9,22 +10,21 @@ import numpy as np
 import pandas as pd
 
 from survcpm.errors import DataError, DroppedRowsWarning, warn
-from survcpm.inputs.columns import number_label
 from survcpm.inputs.formula import parse_formula
 from survcpm.inputs.groups import Groups, find_reference
 from survcpm.inputs.messages import name_rows, name_values
 from survcpm.inputs.sample import filter_columns, grouped_sample, regression_sample, select_rows
 from survcpm.inputs.syntax import Expression, parse_expression
-from survcpm.inputs.texts import fold, to_numbers
+from survcpm.inputs.texts import to_numbers
 from survcpm.report.options import Options, as_term, term_columns
 from survcpm.report.source import Source, labels_in
-from survcpm.report.units import DAYS_IN, named_unit, round_times, unit_in_name
+from survcpm.report.times import in_unit
+from survcpm.report.units import DAYS_IN, round_times
 
 MAX_ARMS = 12
 MAX_LEVELS = 100
 # A numeric column with more values than this is a measurement, and not codes of subgroups.
 _MOST_CODES = 20
-_LONGEST_LIFE = 125 * DAYS_IN["years"]
 
 # The columns that the report adds. Their names cannot be taken for the user's own.
 TIME, CAUSE, ARM, STRATUM, LEVEL = "(time)", "(cause)", "(arm)", "(stratum)", "(level)"
@@ -88,8 +88,8 @@ def prepare_trial(source: Source, options: Options) -> Trial:
             f"Left out of every analysis: {_patients(len(sample.dropped))} with a missing time, "
             "outcome or arm."
         )
-    arms = _order_arms(_levels(rows, options.arm, sample.groups), options)
-    unit, times = _in_unit(sample.outcome.low, rows, source.time, options, remarks)
+    arms = _order_arms(rows, sample.groups, options)
+    unit, times = in_unit(sample.outcome.low, rows, source.time, options, remarks)
     causes = _causes(rows, sample.outcome.exact, options, remarks)
     patients = rows.assign(**{TIME: times, CAUSE: causes, ARM: arms.cat.codes.astype(np.intp)})
 
@@ -129,11 +129,16 @@ def _patients(count: int) -> str:
 def _check_censoring_codes(rows: pd.DataFrame, options: Options) -> None:
     if options.event != "CNSR == 0":
         return
-    codes = pd.to_numeric(rows["CNSR"].astype(object), errors="coerce").astype(float)
-    wrong = (rows["CNSR"].notna() & ~((codes >= 0) & (codes % 1 == 0))).to_numpy()
-    if wrong.any():
+    values = labels_in(rows, "CNSR")
+    strays = [
+        value
+        for value, code in zip(values, to_numbers(values).tolist(), strict=True)
+        if not (code >= 0 and code.is_integer())
+    ]
+    if strays:
+        wrong = rows["CNSR"].isin(strays).to_numpy()
         raise DataError(
-            f"Column 'CNSR' holds {name_values(rows['CNSR'][wrong].unique().tolist())} in "
+            f"Column 'CNSR' holds {name_values(strays)} in "
             f"{name_rows(rows.index, wrong)}. In ADTTE it is 0 for an event, and a whole number "
             "above 0 for censoring. Correct these rows, or say what an event is with --event."
         )
@@ -145,7 +150,7 @@ def _variable(text: str) -> Expression:
 
 def _levels(rows: pd.DataFrame, text: str, groups: Groups) -> "pd.Series[Any]":
     """The groups as a categorical of texts; "5 mg" comes before "10 mg" unless told otherwise."""
-    names = [("Yes" if v else "No") if isinstance(v, bool) else str(v) for v in groups.labels]
+    names = list(map(_level_name, groups.labels))
     levels = pd.Series(pd.Categorical.from_codes(groups.codes, pd.Index(names)), rows.index)
     variable = _variable(text)
     declared = "levels" in parse_expression(as_term(text)).keywords or (
@@ -156,12 +161,17 @@ def _levels(rows: pd.DataFrame, text: str, groups: Groups) -> "pd.Series[Any]":
     return levels.cat.reorder_categories(sorted(names, key=_natural_order))
 
 
+def _level_name(label: object) -> str:
+    return ("Yes" if label else "No") if isinstance(label, bool) else str(label)
+
+
 def _natural_order(text: str) -> list[Any]:
     parts = re.split(r"(\d+(?:\.\d+)?)", text.casefold())
     return [float(part) if place % 2 else part for place, part in enumerate(parts)]
 
 
-def _order_arms(arms: "pd.Series[Any]", options: Options) -> "pd.Series[Any]":
+def _order_arms(rows: pd.DataFrame, groups: Groups, options: Options) -> "pd.Series[Any]":
+    arms = _levels(rows, options.arm, groups)
     names = arms.cat.categories.tolist()
     if not 2 <= len(names) <= MAX_ARMS:
         raise DataError(
@@ -169,12 +179,12 @@ def _order_arms(arms: "pd.Series[Any]", options: Options) -> "pd.Series[Any]":
             f"({name_values(names)}), but a report compares 2 to {MAX_ARMS}. Check --arm and "
             "--where."
         )
-    reference = options.reference
-    if str(reference) in ("True", "False") and names == ["No", "Yes"]:
-        reference = names[str(reference) == "True"]
-    elif reference not in names and np.isfinite(number := to_numbers([reference])[0]):
-        reference = number_label(float(number))
-    first = names.pop(find_reference(Groups(options.arm, np.empty(0, int), (*names,)), reference))
+    first = str(options.reference)
+    if first not in names:  # It may be a number spelled another way, or the code of a label.
+        code = float(to_numbers([options.reference])[0])
+        wanted = code if math.isfinite(code) else options.reference
+        first = _level_name(groups.labels[find_reference(groups, wanted)])
+    names.remove(first)
     return arms.cat.reorder_categories([first, *names])
 
 
@@ -249,58 +259,3 @@ def _causes(rows: pd.DataFrame, events: Any, options: Options, remarks: list[str
             f"{' or '.join(filter_columns(options.competing))}."
         )
     return np.select([events, competing], [EVENT, COMPETING], CENSORED)
-
-
-def _in_unit(
-    times: Any, rows: pd.DataFrame, time: str, options: Options, remarks: list[str]
-) -> tuple[str | None, Any]:
-    """The report's unit, and the times in it."""
-    wanted, told = (named_unit(unit or "") for unit in (options.unit, options.time_unit))
-    expression = parse_expression(time)
-    stated = _stated_unit(rows, expression)
-    if told and stated in DAYS_IN and told != stated:
-        raise DataError(f"--time-unit is {told}, but the data give {options.time} in {stated}.")
-    own = told or stated or (unit_in_name(expression.name) if not expression.arguments else None)
-    if wanted is None or wanted == own:
-        return own, times
-    if own in DAYS_IN:
-        remarks.append(
-            f"Times were converted from {own} to {wanted}; a year is 365.25 days and a month is "
-            "a twelfth of that."
-        )
-        return wanted, times * DAYS_IN[own] / DAYS_IN[wanted]
-    if own is not None or times.max() * DAYS_IN[wanted] > _LONGEST_LIFE:
-        raise DataError(
-            f"{options.time} runs to {times.max():g}, and its unit is {own or 'not stated'}, so it "
-            f"cannot be shown in {wanted}. Say what it is in, as in --time-unit days."
-        )
-    remarks.append(f"The data state no unit, so times were taken to be in {wanted} already.")
-    warn(f"{remarks[-1]} To convert them, give --time-unit.", UserWarning)
-    return wanted, times
-
-
-def _stated_unit(rows: pd.DataFrame, time: Expression) -> str | None:
-    """The unit that the data give the time: AVALU's, or days for dates and durations."""
-    if "aval" in map(fold, time.columns):
-        found = {named_unit(str(u)) or str(u).strip().lower(): u for u in labels_in(rows, "AVALU")}
-        if len(found) > 1:
-            units = rows["AVALU"].astype(object)
-            rare = units.value_counts().index[-1]
-            raise DataError(
-                f"Column 'AVALU' mixes the units {name_values(list(found.values()))}: {rare!r} is "
-                f"in {name_rows(rows.index, units.isin([rare]).to_numpy())}. Convert AVAL to one "
-                "unit."
-            )
-        return next(iter(found), None) if time.operation == "column" else None
-    dated = all(
-        rows[name].dtype.kind in "mMO"
-        and pd.to_numeric(rows[name].astype(str), "coerce").isna().all()
-        for name in time.columns
-    )
-    return "days" if dated and _only_adds(time) else None
-
-
-def _only_adds(expression: Expression) -> bool:
-    if expression.operation in ("+", "-"):
-        return all(map(_only_adds, expression.arguments))
-    return expression.operation in ("column", "constant")

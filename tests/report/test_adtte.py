@@ -127,6 +127,16 @@ def test_names_may_hold_spaces_and_arms_may_be_numbers(colon, report_of, pick):
     assert_allclose(pick(report, "hazard ratio, adjusted", arm="2"), expected)
 
 
+def test_labelled_codes_answer_to_their_labels_and_their_codes(colon, report_of, tmp_path):
+    pytest.importorskip("pyreadstat")
+    labels = {"TRTP": {1: "Obs", 2: "Lev+5FU"}, "CNSR": {0: "Died", 1: "Censored"}}
+    coded = colon.assign(TRTP=1 + (colon["TRTP"] != "Obs"))
+    coded.to_stata(path := tmp_path / "trial.dta", value_labels=labels)
+
+    for reference in ("Obs", "1"):
+        assert_frame_equal(report_of(path, reference=reference).results, report_of(colon).results)
+
+
 def test_arms_are_in_the_order_of_their_doses_unless_one_is_given(colon, report_of):
     data = colon.assign(TRTP=np.resize(["10 mg", "5 mg", "Obs"], len(colon)))
     listed = "C(TRTP, levels=['10 mg', 'Obs', '5 mg'])"
