@@ -11,6 +11,15 @@ from survcpm.errors import (
     FormulaError,
     InfiniteEstimateWarning,
 )
+from survcpm.inputs.overrides import with_overrides
+from survcpm.models.classical import (
+    anova,
+    chi_square,
+    kruskal_wallis,
+    rank_difference,
+    t_test,
+    wilcoxon,
+)
 from survcpm.models.comparison import compare, compare_links
 from survcpm.models.competing import cumulative_incidence, gray_test
 from survcpm.models.fine_gray import fine_gray
@@ -22,6 +31,7 @@ from survcpm.models.penalty_path import choose_penalty, penalty_path
 from survcpm.models.rates import event_rates
 from survcpm.models.regression import aft, cox, cpm
 from survcpm.models.turnbull import turnbull
+from survcpm.results.classical import ClassicalTest
 from survcpm.results.distributions import Distributions
 from survcpm.results.fit import Fit
 
@@ -31,6 +41,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 __all__ = [
+    "ClassicalTest",
     "ConvergenceError",
     "DataError",
     "Distributions",
@@ -44,6 +55,8 @@ __all__ = [
     "Spline",
     "TrialReport",
     "aft",
+    "anova",
+    "chi_square",
     "choose_penalty",
     "compare",
     "compare_links",
@@ -56,10 +69,15 @@ __all__ = [
     "fine_gray",
     "gray_test",
     "kaplan_meier",
+    "kruskal_wallis",
     "logrank",
     "penalty_path",
+    "rank_difference",
+    "t_test",
     "trial_report",
     "turnbull",
+    "wilcoxon",
+    "with_overrides",
 ]
 
 

@@ -6,8 +6,10 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from survcpm.errors import ConvergenceError, DataError
+from survcpm.inference.linear_tests import likelihood_ratio, score_statistic
 from survcpm.inference.wald import critical_value
 from survcpm.results.description import Description
 from survcpm.results.fit import Fit
@@ -17,8 +19,8 @@ from survcpm.results.text import Summary, Table, describe_rows, number, p_value,
 _SHOWN_GROUPS = 20
 
 
-def _model_effects(fit: Fit, alpha: float) -> pd.DataFrame:
-    return fit.effects(alpha=alpha)
+def _model_effects(fit: Callable[[], Fit], alpha: float) -> pd.DataFrame:
+    return fit().effects(alpha=alpha)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -46,7 +48,7 @@ class ClassicalTest:
     _notes: Sequence[str] = ()
     symbol: str = "χ²"
     # A frame in the form of `Fit.effects`.
-    _effects: Callable[[Fit, float], pd.DataFrame] = _model_effects
+    _effects: Callable[[Callable[[], Fit], float], pd.DataFrame] = _model_effects
 
     @cached_property
     def fit(self) -> Fit:
@@ -69,6 +71,10 @@ class ClassicalTest:
         """One row for each group: for the log-rank test, `n`, `observed` and `expected`."""
         return self._tabulate().copy()
 
+    def effects(self, *, alpha: float = 0.05) -> pd.DataFrame:
+        """Each group against the first: `estimate`, `lower`, `upper` and `p`."""
+        return self._effects(lambda: self.fit, alpha)
+
     def summary(self, alpha: float = 0.05) -> Summary:
         """The groups, the classical test beside the model's, and the effects with their limits."""
         critical_value(alpha)
@@ -77,7 +83,7 @@ class ClassicalTest:
         effects, notes = [], list(self._notes)
         if self._fit_model is not None:
             try:
-                effects.append(_effects_table(self._effects(self.fit, alpha), alpha))
+                effects.append(_effects_table(self.effects(alpha=alpha), alpha))
                 tests += _model_tests(self.fit)
                 facts.append(("Model", title_of(self.fit._fitted)))
             except (DataError, ConvergenceError) as error:
@@ -98,13 +104,15 @@ def _test_row(name: str, statistic: float, df: object, p: float) -> list[str]:
 
 
 def _model_tests(fit: Fit) -> list[list[str]]:
-    rows = []
-    # With sandwich errors a likelihood ratio is not χ².
-    for test in ("score",) if fit._fitted.estimate.robust else ("score", "lr"):
-        frame = fit.anova(test)
-        statistic, df, p = frame.iloc[-1]
-        rows.append(_test_row(f"Model's {frame.columns.name} (χ²)", statistic, df, p))
-    return rows
+    estimate, df = fit._fitted.estimate, len(fit.params)
+    tests = {"score": score_statistic, "likelihood-ratio": likelihood_ratio}
+    if estimate.robust:  # With sandwich errors a likelihood ratio is not χ².
+        tests = {"robust score": score_statistic}
+    statistics = {name: test(estimate, np.eye(df)) for name, test in tests.items()}
+    return [
+        _test_row(f"Model's {name} test (χ²)", statistic, df, float(special.chdtrc(df, statistic)))
+        for name, statistic in statistics.items()
+    ]
 
 
 def _groups_table(frame: pd.DataFrame) -> Table:

@@ -1,6 +1,9 @@
 """What a result remembers of its sample: names and counts, but nothing of the user's table."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -11,6 +14,7 @@ from survcpm.errors import DataError
 from survcpm.inputs.messages import name_values
 from survcpm.inputs.outcome import OutcomeKind
 from survcpm.inputs.sample import Sample
+from survcpm.inputs.timeline import count_passed, same_value
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,15 +76,48 @@ class Description:
 
     def to_axis(self, values: Any) -> Floats:
         """Read one value of the outcome, or a list: numbers, timedeltas as days, or levels."""
-        if self.levels is not None:
-            listed = [values] if np.ndim(values) == 0 else list(values)
-            if unknown := [value for value in listed if value not in self.levels]:
-                raise DataError(
-                    f"{name_values(unknown)} is not a level of {self.outcome_name!r}. "
-                    f"The levels are {name_values(self.levels, 12)}."
-                )
-            return np.array([self.levels.index(value) for value in listed], dtype=float)
-        return to_numbers(values, f"A value of {self.outcome_name!r}")
+        if self.levels is None:
+            return to_numbers(values, f"A value of {self.outcome_name!r}")
+        listed = [values] if np.ndim(values) == 0 else list(values)
+        places = np.array([self._place(value) for value in listed], dtype=float)
+        if unknown := [
+            value for value, place in zip(listed, places, strict=True) if np.isnan(place)
+        ]:
+            raise DataError(
+                f"{name_values(unknown)} is not a level of {self.outcome_name!r}. "
+                f"The levels are {name_values(self.levels, 12)}."
+            )
+        return places
+
+    def in_order(self, values: Any) -> tuple[Floats, Any]:
+        """The values on the axis, increasing, and as they are to be shown."""
+        at = self.to_axis(values)
+        if self.levels is None:
+            at = at if (at[1:] >= at[:-1]).all() else np.sort(at)
+            return at, at
+        order = np.argsort(at, kind="stable")
+        shown = pd.Series([values] if np.ndim(values) == 0 else list(values)).to_numpy()
+        return at[order], shown[order]
+
+    @cached_property
+    def _places(self) -> dict[object, int]:
+        return {level: place for place, level in enumerate(self.levels or ())}
+
+    def _place(self, value: Any) -> float:
+        """A level's position. Among levels that are increasing numbers, any number has one."""
+        if value in self._places:
+            return self._places[value]
+        numbers = [level for level in self._places if isinstance(level, float | int)]
+        if not isinstance(value, Real) or np.isnan(float(value)) or not numbers:
+            return np.nan
+        if any(a >= b for a, b in pairwise(numbers)):
+            return np.nan
+        under = int(count_passed(np.array(numbers, dtype=float), np.array([value], dtype=float))[0])
+        if not under:
+            return self._places[numbers[0]] - 0.5
+        return self._places[numbers[under - 1]] + 0.5 * (
+            not same_value(numbers[under - 1], float(value))
+        )
 
     def from_axis(self, values: Floats) -> Any:
         """Show values of the outcome: a level by its label."""

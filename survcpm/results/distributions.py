@@ -131,7 +131,7 @@ class Distributions:
 
     def hazard(self, t: Any, **options: Unpack[Options]) -> pd.DataFrame:
         """The hazard rate, under a parametric baseline."""
-        readout = probabilities.Hazard(self._sorted(t))
+        readout = probabilities.Hazard(self._description.in_order(t)[0])
         return self._read(readout, readout.at, options)
 
     def quantile(self, q: Any, **options: Unpack[Options]) -> pd.DataFrame:
@@ -170,7 +170,9 @@ class Distributions:
         """E min(Y, tau): the restricted mean, or the area under the survival curve up to tau."""
         self._need_numbers("The restricted mean")
         origin = 0.0 if self._description.kind == "survival" else -np.inf
-        readout = RestrictedMean(self._sorted(tau), origin, options.get("extend", False))
+        readout = RestrictedMean(
+            self._description.in_order(tau)[0], origin, options.get("extend", False)
+        )
         if (readout.at < origin).any():
             raise DataError(f"tau={readout.at[0]:g} is negative, but times start at 0.")
         return self._read(readout, readout.at, options)
@@ -185,13 +187,13 @@ class Distributions:
 
         For a prediction, these are the fitted rows of the same stratum.
         """
-        at = self._sorted(t)
+        at, shown = self._description.in_order(t)
         counts = np.empty((1, len(self.groups), len(at)))
         for family in self._curves.families():
             if (found := self._curves.counts(family[0])) is None:
                 raise DataError("These curves have no numbers at risk: use kaplan_meier for those.")
             counts[0, family] = found[0].at_risk(found[1], at)
-        return self._frame(counts, self.groups, self._description.from_axis(at), 4)
+        return self._frame(counts, self.groups, shown, 4)
 
     def table(self, *, alpha: float = 0.05, intervals: bool = True) -> pd.DataFrame:
         """The life table: P(Y > at) and its limits at each value seen, with the counts there.
@@ -236,10 +238,6 @@ class Distributions:
     def __repr__(self) -> str:
         return overview(self._title, self._curves, self.groups, self._description)
 
-    def _sorted(self, values: Any) -> Floats:
-        at = self._description.to_axis(values)
-        return at if (at[1:] >= at[:-1]).all() else np.sort(at)
-
     def _need_numbers(self, subject: str) -> None:
         if self._description.levels is not None:
             raise DataError(
@@ -254,8 +252,8 @@ class Distributions:
         options: Options,
         curves: Curves | None = None,
     ) -> pd.DataFrame:
-        readout = kind(self._sorted(values), options.get("extend", False))
-        return self._read(readout, self._description.from_axis(readout.at), options, curves)
+        at, shown = self._description.in_order(values)
+        return self._read(kind(at, options.get("extend", False)), shown, options, curves)
 
     def _read(
         self, readout: Readout, at: Any, options: Options, curves: Curves | None = None
