@@ -107,7 +107,7 @@ def _learn_spline(variable: Variable, tally: Tally) -> Component:
         knots = variable.knots or rcs_knots(tally, variable.size)
         size = len(knots) - 1
     else:
-        knots = bs_knots(tally, variable.size, variable.degree)
+        knots = _with_bounds(variable, bs_knots(tally, variable.size, variable.degree))
         size = variable.size
     if len(knots) < (3 if variable.role == "rcs" else 2):
         raise DataError(
@@ -125,6 +125,19 @@ def _learn_spline(variable: Variable, tally: Tally) -> Component:
         degree=variable.degree,
         quartiles=(lower, upper),
     )
+
+
+def _with_bounds(variable: Variable, knots: tuple[float, ...]) -> tuple[float, ...]:
+    if not knots:
+        return knots
+    lower, upper = variable.bounds
+    lower, upper = knots[0] if lower is None else lower, knots[-1] if upper is None else upper
+    if lower > knots[0] or upper < knots[-1]:
+        raise DataError(
+            f"{variable.expression.subject} runs from {knots[0]:g} to {knots[-1]:g}, past the "
+            f"bounds of {variable.name}. Widen them, or leave them out."
+        )
+    return (lower, *knots[1:-1], upper)
 
 
 def _learn_factor(

@@ -25,6 +25,8 @@ class Variable:
         The standard spelling of the expressions.
     size
         The number of knots of ``rcs``, or the degrees of freedom of ``bs``.
+    bounds
+        The boundary knots of ``bs``; None stands for the data's own end.
     """
 
     role: Role
@@ -36,6 +38,7 @@ class Variable:
     size: int = 0
     knots: tuple[float, ...] | None = None
     degree: int = 3
+    bounds: tuple[float | None, float | None] = (None, None)
 
     @property
     def expression(self) -> Expression:
@@ -135,10 +138,16 @@ def _read_rcs(call: Expression) -> Variable:
 
 def _read_bs(call: Expression) -> Variable:
     usage = f"bs(x, df) or bs(x, df, degree=3), with 1 <= degree <= df <= {MAX_SPLINE_SIZE}"
-    given = bind_arguments(call, ("x", "df", "degree"), ("x",), usage)
+    usage += "; lower_bound= and upper_bound= take numbers"
+    given = bind_arguments(call, ("x", "df", "degree", "lower_bound", "upper_bound"), ("x",), usage)
+    ends = [given.get("lower_bound"), given.get("upper_bound")]
+    for end in filter(None, ends):
+        if end.operation != "constant" or isinstance(end.value, str) or math.isinf(end.value):
+            raise _misused(call, usage)
+    lower, upper = (float(end.value) if end else None for end in ends)
     degree = _whole_number(call, given.get("degree"), 3, 1, usage)
     size = _whole_number(call, given.get("df"), degree, degree, usage)
-    return _variable("bs", call.text, given["x"], size=size, degree=degree)
+    return _variable("bs", call.text, given["x"], size=size, degree=degree, bounds=(lower, upper))
 
 
 def _whole_number(
