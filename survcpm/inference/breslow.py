@@ -10,6 +10,7 @@ from survcpm.inference.curves import Curves, batches
 from survcpm.inference.estimate import Estimate
 from survcpm.inference.regression_curves import split_by
 from survcpm.inputs.timeline import TIE_TOLERANCE, count_passed
+from survcpm.kernels.joined import fill_rises
 from survcpm.likelihoods.partial import PartialLikelihood
 
 
@@ -76,6 +77,8 @@ class JoinedHazards:
     def _parts(self, width: int) -> Iterator[tuple[Ints, "_Proportional | _Limiting"]]:
         """Rows of one family, few enough to stay in the cache, and their cumulative hazards."""
         estimate, knots = self._estimate, self._knots
+        if not len(self._strata):
+            return
         if estimate.solution.separation is not None:
             curves = estimate.curves(self._x.T, None, self._strata)
             for family in curves.families():
@@ -106,20 +109,31 @@ class _Proportional:
         return np.append(0.0, self.baseline)[passed] * self.risk
 
     def rise(self, times: Floats, start: Floats | None) -> Floats:
-        """The joined H(start + times) - H(start)."""
-        if start is None:
-            return self._joined(times) * self.risk
-        rise = self._joined(start + times)
-        rise -= self._joined(start)
-        rise *= self.risk
-        return np.maximum(rise, 0.0, out=rise)
-
-    def _joined(self, times: Floats) -> Floats:
+        """The joined H(start + times) - H(start). `times` is one row for all, or one column."""
+        knots, baseline = self.knots, self.baseline
         # The line is continuous but for its first knot, so only there do near ties matter.
-        first = self.knots[0] - TIE_TOLERANCE * abs(self.knots[0])
-        heights = np.interp(times, self.knots, self.baseline)
-        heights[times < first] = 0.0
-        return heights
+        first = knots[0] - TIE_TOLERANCE * abs(knots[0])
+        if start is None or len(times) > 1:
+            return self._plain_rise(times, start, first)
+        rises = np.empty((len(start), times.size))
+        fill_rises(
+            np.concatenate([[-np.inf, first], knots[1:], [np.inf]]),
+            np.append(0.0, baseline),
+            np.concatenate([[0.0], np.diff(baseline) / np.diff(knots), [0.0]]),
+            times.ravel(),
+            start.ravel(),
+            self.risk.ravel(),
+            rises,
+        )
+        return rises
+
+    def _plain_rise(self, times: Floats, start: Floats | None, first: float) -> Floats:
+        def joined(at: Floats) -> Floats:
+            return np.where(at < first, 0.0, np.interp(at, self.knots, self.baseline))
+
+        if start is None:
+            return joined(times) * self.risk
+        return np.maximum(joined(start + times) - joined(start), 0.0) * self.risk
 
 
 @dataclass(frozen=True, eq=False)

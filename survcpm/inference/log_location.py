@@ -40,7 +40,7 @@ class LogLocation:
         return cls(form.baseline.link, basis.centre + scale * u, scale)
 
     def _link_scale(self, t: Floats) -> Floats:
-        u = self.location / self.scale - np.log(np.maximum(t, 0.0)) / self.scale
+        u = self.location / self.scale - np.log(np.maximum(t, 0.0)) * (1 / self.scale)
         if np.isinf(self.location).any():  # Even then, S(0) = 1 and S(inf) = 0.
             return np.where(t <= 0, np.inf, np.where(t == np.inf, -np.inf, u))
         return u

@@ -16,7 +16,8 @@ from survcpm.inputs.rows import Scaling, refuse_redundant
 from survcpm.lifelines.aft_predictions import AFTPredictions, refuse_ancillary
 from survcpm.lifelines.checks import not_offered
 from survcpm.lifelines.printing import Facts
-from survcpm.lifelines.regression import Options, quoted, read_times
+from survcpm.lifelines.regression import quoted
+from survcpm.lifelines.regression_arguments import Options, read_times
 from survcpm.lifelines.regression_data import Roles
 from survcpm.lifelines.regression_terms import Terms
 from survcpm.lifelines.statistical_result import StatisticalResult
@@ -192,7 +193,9 @@ class AFTFitter(AFTPredictions):
             )
         predict = partial(getattr(self, f"predict_{y}"), times=times)
         baseline, style = "baseline" if plot_baseline else None, kwargs | {"ax": ax or plt.gca()}
-        return partial_effects(predict, self._central_row(), covariates, values, baseline, style)
+        return partial_effects(
+            predict, self._record.central_row(), covariates, values, baseline, style
+        )
 
     def _fit(
         self, df: pd.DataFrame, roles: Roles, ancillary: Any, fit_intercept: bool | None,

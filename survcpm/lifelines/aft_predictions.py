@@ -12,7 +12,8 @@ from survcpm.inference.curves import batches
 from survcpm.inference.location_scale import LocationScale
 from survcpm.inference.log_location import LogLocation
 from survcpm.lifelines.checks import not_offered
-from survcpm.lifelines.regression import RegressionFitter, check_probability, read_given, read_times
+from survcpm.lifelines.regression import RegressionFitter
+from survcpm.lifelines.regression_arguments import check_probability, read_given, read_times
 from survcpm.results.location_scale import straight_form
 
 
@@ -38,18 +39,18 @@ class AFTPredictions(RegressionFitter):
         return self._curves("survival", df, ancillary, times, conditional_after)
 
     def predict_cumulative_hazard(
-        self, df: Any, *, ancillary: Any = None, times: Any = None, conditional_after: Any = None
+        self, df: Any, ancillary: Any = None, times: Any = None, conditional_after: Any = None
     ) -> pd.DataFrame:
         return self._curves("cumulative_hazard", df, ancillary, times, conditional_after)
 
     def predict_hazard(
-        self, df: Any, *, ancillary: Any = None, times: Any = None, conditional_after: Any = None
+        self, df: Any, ancillary: Any = None, times: Any = None, conditional_after: Any = None
     ) -> pd.DataFrame:
         return self._curves("hazard", df, ancillary, times, conditional_after)
 
     @np.errstate(all="ignore")
     def predict_percentile(
-        self, df: Any, *, ancillary: Any = None, p: float = 0.5, conditional_after: Any = None
+        self, df: Any, ancillary: Any = None, p: float = 0.5, conditional_after: Any = None
     ) -> "pd.Series[float]":
         """The time at which survival falls to p."""
         refuse_ancillary(ancillary)
@@ -87,7 +88,7 @@ class AFTPredictions(RegressionFitter):
 
     @cached_property
     def _central_model(self) -> LogLocation:
-        return self._model_of(self._encode(pd.Series(self._central_row(), dtype=object))[0])
+        return self._model_of(self._encode(pd.Series(self._record.central_row(), dtype=object))[0])
 
     @cached_property
     def _form(self) -> LocationScale:
@@ -112,7 +113,7 @@ class AFTPredictions(RegressionFitter):
                 table[part] = getattr(model, kind)(at)
             else:
                 start = given[part, None]
-                hazard = model.cumulative_hazard(start + times) - model.cumulative_hazard(start)
-                hazard = np.maximum(hazard, 0.0)
-                table[part] = np.exp(-hazard) if kind == "survival" else hazard
+                fall = model.cumulative_hazard(start + times)
+                np.minimum(np.subtract(model.cumulative_hazard(start), fall, out=fall), 0, out=fall)
+                (np.exp if kind == "survival" else np.abs)(fall, out=table[part])
         return pd.DataFrame(table.T, times, index, copy=False)

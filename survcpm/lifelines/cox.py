@@ -18,9 +18,14 @@ from survcpm.lifelines.checks import not_offered
 from survcpm.lifelines.cox_base import CoxFitter
 from survcpm.lifelines.exceptions import StatError
 from survcpm.lifelines.printing import Facts
-from survcpm.lifelines.regression import Options, check_probability, quoted, read_given, read_times
+from survcpm.lifelines.regression import quoted
+from survcpm.lifelines.regression_arguments import (
+    Options,
+    check_probability,
+    read_given,
+    read_times,
+)
 from survcpm.lifelines.regression_data import Observed, Roles
-from survcpm.lifelines.regression_terms import Terms, stratum_labels
 from survcpm.lifelines.statistical_result import StatisticalResult
 
 if TYPE_CHECKING:
@@ -118,7 +123,7 @@ class CoxPHFitter(CoxFitter):
         counts = self._record.observed.counts
         if self.weights_col is None:
             return self._sorted(counts, "weights")
-        whole = self._record.dtypes[self.weights_col].kind in "iu"
+        whole = self._record.terms.dtypes[self.weights_col].kind in "iu"
         return self._sorted(counts.astype(int) if whole else counts, self.weights_col)
 
     @cached_property
@@ -189,7 +194,7 @@ class CoxPHFitter(CoxFitter):
             return self._concordance_of(observed, x)
         record, strata = self._record, None
         if record.terms.strata:  # A stratum needs no baseline here, so it may be a new one.
-            bare = Terms((), record.terms.strata, None)
+            bare = replace(record.terms, labels=(), written=None)
             groups = observed.sample(bare, bare.table(df), None).strata
             strata = groups.codes if groups else None
         timeline = make_timeline(observed.outcome(), strata)
@@ -260,11 +265,11 @@ class CoxPHFitter(CoxFitter):
         if not strata:
             baseline = "baseline" if plot_baseline else None
             return partial_effects(
-                predict, self._central_row(), covariates, values, baseline, style
+                predict, self._record.central_row(), covariates, values, baseline, style
             )
         starts, axes = record.estimate.solution.problem.rows.timeline.row_starts, []
-        for j, label in enumerate(stratum_labels(record.fitted.encoder)):
-            row = self._central_row(slice(starts[j], starts[j + 1]))
+        for j, label in enumerate(record.terms.stratum_labels(record.fitted.encoder)):
+            row = self._record.central_row(slice(starts[j], starts[j + 1]))
             row |= zip(strata, label if len(strata) > 1 else [label], strict=True)
             baseline = f"stratum {label} baseline {y}" if plot_baseline else None
             axes.append(partial_effects(predict, row, covariates, values, baseline, style))

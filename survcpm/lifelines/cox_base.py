@@ -15,9 +15,10 @@ from survcpm.inference.breslow import JoinedHazards, with_breslow_hazards
 from survcpm.inference.estimate import Estimate
 from survcpm.inference.held_out import predictor
 from survcpm.inputs.rows import Scaling, refuse_redundant
-from survcpm.lifelines.regression import Options, RegressionFitter
+from survcpm.lifelines.regression import RegressionFitter
+from survcpm.lifelines.regression_arguments import Options
 from survcpm.lifelines.regression_data import Observed
-from survcpm.lifelines.regression_terms import Terms, stratum_labels
+from survcpm.lifelines.regression_terms import Terms
 from survcpm.likelihoods.links import LINKS
 from survcpm.results.fitted import Model
 
@@ -152,7 +153,9 @@ class CoxFitter(RegressionFitter):
 
     def _baseline_frame(self, values: Floats, name: str) -> pd.DataFrame:
         record = self._record
-        names = stratum_labels(record.fitted.encoder) if record.terms.strata else [name]
+        names = (
+            record.terms.stratum_labels(record.fitted.encoder) if record.terms.strata else [name]
+        )
         columns = pd.Index(names, tupleize_cols=False)
         return pd.DataFrame(values, self._knots.copy(), columns, copy=True)
 

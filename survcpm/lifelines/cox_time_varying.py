@@ -13,9 +13,10 @@ from survcpm.lifelines.checks import as_events, as_numbers, rows_of
 from survcpm.lifelines.cox_base import CoxFitter
 from survcpm.lifelines.exceptions import ConvergenceWarning
 from survcpm.lifelines.printing import Facts
-from survcpm.lifelines.regression import Options, quoted
+from survcpm.lifelines.regression import quoted
+from survcpm.lifelines.regression_arguments import Options
 from survcpm.lifelines.regression_data import Roles
-from survcpm.lifelines.regression_terms import column, complete_column, stratum_labels
+from survcpm.lifelines.regression_terms import column, complete_column
 from survcpm.lifelines.statistical_result import StatisticalResult
 
 if TYPE_CHECKING:
@@ -24,6 +25,8 @@ if TYPE_CHECKING:
 
 class CoxTimeVaryingFitter(CoxFitter):
     """Cox's model for rows that each cover (start, stop]. The arguments are `CoxPHFitter`'s."""
+
+    _width = 18
 
     def __init__(
         self, alpha: float = 0.05, penalizer: Any = 0.0, l1_ratio: float = 0.0, strata: Any = None
@@ -119,7 +122,7 @@ class CoxTimeVaryingFitter(CoxFitter):
             return self._subjects
         timeline = record.estimate.solution.problem.rows.timeline
         codes = timeline.row_strata()[np.argsort(timeline.order)]
-        strata = pd.Index(stratum_labels(record.fitted.encoder))[codes]
+        strata = pd.Index(record.terms.stratum_labels(record.fitted.encoder))[codes]
         levels = [strata.get_level_values(j) for j in range(strata.nlevels)]
         names = [*record.terms.strata, self.id_col]
         return pd.MultiIndex.from_arrays([*levels, self._subjects], names=names)

@@ -1,7 +1,7 @@
 """What the Cox and accelerated failure time fitters share: the fit, its tables and its summary."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cached_property
@@ -23,53 +23,17 @@ from survcpm.lifelines.base import BaseFitter
 from survcpm.lifelines.checks import as_numbers, not_offered, warn_if_fractional
 from survcpm.lifelines.exceptions import ConvergenceError, ConvergenceWarning
 from survcpm.lifelines.printing import Facts, Printout, coefficient_table, surprisal, z_of
+from survcpm.lifelines.regression_arguments import Options
 from survcpm.lifelines.regression_data import Observed, read_clusters
-from survcpm.lifelines.regression_terms import Terms, native_name
+from survcpm.lifelines.regression_record import Record
+from survcpm.lifelines.regression_terms import Terms
 from survcpm.lifelines.statistical_result import StatisticalResult
 from survcpm.likelihoods.shrinkage import Shrinkage
 from survcpm.models.penalties import Ridge, checked_number
 from survcpm.models.problems import pose_problem
 from survcpm.models.regression import fitted_of
 from survcpm.results.fit import Fit
-from survcpm.results.fitted import Fitted, Model
-
-
-@dataclass(frozen=True, eq=False)
-class Record:
-    """One fit. `names` are lifelines' for the native coefficients at the places `order`."""
-
-    fitted: Fitted
-    observed: Observed
-    terms: Terms
-    names: list[Any]
-    order: list[int]
-    dtypes: dict[Any, Any]
-    run_at: datetime
-
-    @property
-    def estimate(self) -> Estimate:
-        return self.fitted.estimate
-
-
-@dataclass(frozen=True)
-class Options:
-    """The arguments of every `fit` that are not columns.
-
-    Newton's method runs to the maximum, so starting values and step sizes change no result.
-    """
-
-    robust: bool
-    show_progress: bool = False
-    fit_options: Mapping[str, Any] | None = None
-    intercept: bool = True
-
-    def check(self) -> None:
-        given = self.fit_options or {}
-        if min(given.get("max_steps", 2), given.get("maxiter", 2)) < 2 or "bounds" in given:
-            raise not_offered(
-                "a fit that stops short of the maximum",
-                "To hold coefficients fixed, use offset() in a formula of survcpm.cox or aft.",
-            )
+from survcpm.results.fitted import Model
 
 
 @dataclass(frozen=True)
@@ -164,9 +128,17 @@ class RegressionFitter(BaseFitter, ABC):
         run_at = ("time fit was run", f"{self._record.run_at:%Y-%m-%d %H:%M:%S} UTC")
         headers = [(name, value) for name, value in (*self._facts(decimals), run_at) if value]
         model = f"lifelines.{type(self).__name__}"
-        Printout(repr(self), headers, self.summary, footers, decimals, columns, kwargs, model).show(
-            style
-        )
+        Printout(
+            repr(self),
+            headers,
+            self.summary,
+            footers,
+            decimals,
+            columns,
+            kwargs,
+            model,
+            self._width,
+        ).show(style)
 
     def plot_covariate_groups(self, *args: Any, **kwargs: Any) -> Any:
         """The former name of `plot_partial_effects_on_outcome`."""
@@ -181,6 +153,7 @@ class RegressionFitter(BaseFitter, ABC):
 
     fit: Callable[..., Any]
     _sorts_names = False
+    _width = 25
 
     @property
     @abstractmethod
@@ -271,12 +244,10 @@ class RegressionFitter(BaseFitter, ABC):
                 "takes its limit. For a finite estimate, merge sparse levels or set a penalizer.",
                 ConvergenceWarning,
             )
-        kinds: dict[Any, Any] = dict(zip(df.columns.tolist(), df.dtypes.tolist(), strict=True))
-        dtypes = {label: kinds[label] for label in (*terms.labels, *observed.roles.used)}
         for name in list(vars(self)):
             if isinstance(getattr(type(self), name, None), cached_property):
                 del vars(self)[name]
-        self._record = Record(fitted, observed, terms, names, order, dtypes, datetime.now(UTC))
+        self._record = Record(fitted, observed, terms, names, order, datetime.now(UTC))
         self.robust = options.robust
         if options.show_progress:
             print(f"Convergence success after {estimate.solution.steps} iterations.")
@@ -329,51 +300,7 @@ class RegressionFitter(BaseFitter, ABC):
             raise ZeroDivisionError("No admissible pairs in the dataset.")
         return np.float64(found)
 
-    def _central_row(self, rows: Any = slice(None)) -> dict[Any, Any]:
-        """Medians, cut to whole numbers in columns of them, and the commonest levels."""
-        record, row = self._record, dict[Any, Any]()
-        for label in record.terms.labels:
-            values, kind = (
-                self._data[native_name(label)][rows],
-                record.dtypes[label].kind,
-            )
-            if kind in "iu":
-                row[label] = int(np.median(np.rint(values.astype(float))))
-            elif kind == "f":
-                row[label] = float(np.median(values.astype(float)))
-            else:  # Numbers have been standardised and back, which leaves rounding to take away.
-                codes, levels = pd.factorize(
-                    values.round(9) if values.dtype.kind == "f" else values
-                )
-                row[label] = levels[np.bincount(codes).argmax()]
-        return row
-
-    @cached_property
-    def _data(self) -> dict[str, Any]:
-        return self._record.fitted.data()
-
 
 def quoted(label: Any) -> str:
     """A column's name as the summary prints it; empty for no column."""
     return "" if label is None else f"'{label}'"
-
-
-def read_times(times: Any) -> Floats:
-    return as_numbers(times, "times", inf=True)
-
-
-def read_given(conditional_after: Any, n_rows: int) -> Floats | None:
-    """The time that each row has already survived; one number serves for all."""
-    if conditional_after is None:
-        return None
-    given = as_numbers(
-        conditional_after, "conditional_after", n_rows if np.ndim(conditional_after) else 1
-    )
-    return np.broadcast_to(given, n_rows)
-
-
-def check_probability(p: float) -> float:
-    """-log p: the cumulative hazard at which survival has fallen to p."""
-    if not 0 <= p <= 1:
-        raise ValueError(f"p={p!r} must be between 0 and 1.")
-    return -np.log(p) if p else np.inf

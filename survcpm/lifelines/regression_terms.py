@@ -11,7 +11,7 @@ import pandas as pd
 
 from survcpm.arrays import Floats, Ints
 from survcpm.errors import DataError, FormulaError
-from survcpm.inputs.encoder import Encoder
+from survcpm.inputs.encoder import Component, Encoder
 from survcpm.inputs.formula import parse_formula
 from survcpm.inputs.messages import name_values, suggest
 from survcpm.inputs.syntax import QUOTED, parse_expression
@@ -60,24 +60,28 @@ class Terms:
         The frame's columns that the terms read, and those that stratify.
     written
         A formula in the native spelling; None when each of `labels` is one numeric covariate.
+    dtypes
+        Those of the frame's columns.
     """
 
     labels: tuple[Hashable, ...]
     strata: tuple[Hashable, ...]
     written: str | None
+    dtypes: dict[Any, Any]
 
     @classmethod
     def of(
         cls, df: pd.DataFrame, formula: str | None, strata: Sequence[Hashable], used: Sequence[Any]
     ) -> "Terms":
         """Without a formula, every column that is not `used` or a stratum is a covariate."""
+        dtypes = dict(zip(df.columns.tolist(), df.dtypes.tolist(), strict=True))
         if not formula:
             labels = [c for c in df.columns.tolist() if c not in used and c not in strata]
             if len({*map(native_name, (*labels, *strata))}) < len(labels) + len(strata):
                 raise ValueError("Several columns have the same name. Rename or drop all but one.")
-            return cls(tuple(labels), tuple(strata), None)
+            return cls(tuple(labels), tuple(strata), None, dtypes)
         written = _native_spelling(formula)
-        parsed = parse_formula(f"y ~ {written}")
+        parsed = parse_formula(f"y ~ {_native_contrasts(written)}")
         if parsed.strata or parsed.offsets or parsed.random:
             raise FormulaError(
                 "lifelines' formulas have no strata(), offset() or (1 | id). Pass strata=, or use "
@@ -87,14 +91,14 @@ class Terms:
         names = dict.fromkeys(name for part in parsed.right for name in part.columns)
         if absent := [name for name in names if name not in known]:
             raise FormulaError(f"The data have no column {absent[0]!r}.{suggest(absent[0], known)}")
-        return cls(tuple(known[name] for name in names), tuple(strata), written)
+        return cls(tuple(known[name] for name in names), tuple(strata), written, dtypes)
 
     @property
     def right_side(self) -> str:
         def listed(labels: Sequence[Hashable], sign: str) -> str:
             return sign.join(f"`{native_name(label)}`" for label in labels)
 
-        terms = self.written or listed(self.labels, " + ") or "1"
+        terms = _native_contrasts(self.written or "") or listed(self.labels, " + ") or "1"
         return f"{terms} + strata({listed(self.strata, ', ')})" if self.strata else terms
 
     def table(self, df: pd.DataFrame) -> dict[str, Any]:
@@ -116,27 +120,33 @@ class Terms:
                 order.sort(key=lambda j: (isinstance(self.labels[j], str), self.labels[j]))
             return [self.labels[j] for j in order], order
         factors = _factor_spellings(self.written)
-        parts = []
+        columns = {native_name(label): label for label in self.labels}
+        parts, levels = [], []
         for component in encoder.components:
-            name = component.name
+            name, inside = component.name, parse_expression(component.expression)
+            is_column = inside.operation == "column"
             if component.kind == "factor" and component.expression in factors:
                 name = factors[component.expression]
-            elif parse_expression(component.expression).operation != "column" or component.knots:
+            elif not is_column or component.knots:
                 name = _python_spelling(name)
             parts.append(name)
+            own = component.kind == "factor" and is_column
+            levels.append(
+                self._levels(columns[inside.value], component) if own else component.labels
+            )
         names = []
         for name, recipe in zip(encoder.names, encoder.recipes, strict=True):
-            # The native name joins "component[level]" pieces. Only the components are respelt.
+            # The native name joins "component[T.level]" pieces; it says where the T. belongs.
             pieces = []
             for place, index in recipe:
-                component = encoder.components[place]
-                name = name.removeprefix(":")[len(component.name) :]
-                level = ""
+                component, level = encoder.components[place], ""
+                name = name.removeprefix(":").removeprefix(component.name)
                 if component.labels:
                     label = component.labels[index]
-                    level = f"[{label}]" if name.startswith(f"[{label}]") else f"[T.{label}]"
+                    mark = "" if name.startswith(f"[{label}]") else "T."
+                    name = name.removeprefix(f"[{mark}{label}]")
+                    level = f"[{mark}{levels[place][index]}]"
                 pieces.append(parts[place] + level)
-                name = name[len(level) :]
             names.append(":".join(pieces))
         degrees = {j: len(term.factors) for term in encoder.terms for j in term.columns}
         order = sorted(degrees, key=degrees.__getitem__)
@@ -177,15 +187,24 @@ class Terms:
         assert encoded.strata is not None
         return encoded.strata
 
+    def stratum_labels(self, encoder: Encoder) -> list[Any]:
+        """Each stratum's value, or the tuple of its values."""
+        levels = list(map(self._levels, self.strata, encoder.strata))
+        if len(levels) == 1:
+            return levels[0]
+        return [
+            tuple(own[place] for own, place in zip(levels, cell, strict=True))
+            for cell in encoder.strata_cells
+        ]
 
-def stratum_labels(encoder: Encoder) -> list[Any]:
-    """Each stratum's value, or the tuple of its values."""
-    if len(encoder.strata) == 1:
-        return list(encoder.strata[0].levels)
-    return [
-        tuple(part.levels[place] for part, place in zip(encoder.strata, cell, strict=True))
-        for cell in encoder.strata_cells
-    ]
+    def _levels(self, label: Hashable, factor: Component) -> list[Any]:
+        """Levels as the frame holds them. Natively 1.0 is 1, and an interval is its text."""
+        dtype = self.dtypes[label]
+        categories = getattr(dtype, "categories", None)
+        if (dtype if categories is None else categories.dtype).kind == "f":
+            return list(map(float, factor.levels))
+        by_text = {} if categories is None else {str(value): value for value in categories}
+        return [by_text.get(str(level), level) for level in factor.levels]
 
 
 def _select(X: Any, labels: Sequence[Hashable]) -> dict[str, Any]:
@@ -218,13 +237,20 @@ def _native_spelling(formula: str) -> str:
     return "".join(kept).strip().removeprefix("+").strip() or "1"
 
 
+def _native_contrasts(written: str) -> str:
+    return re.sub(r"\bcontr\.treatment\(\s*(base\s*=)?", "Treatment(", written)
+
+
 def _python_spelling(text: str) -> str:
     """formulaic names a term as Python would print it. The text is parsed, and never run."""
     braced = text.startswith("I (")
+    quoted = list(dict.fromkeys(re.findall("`[^`]*`", text)))
     try:
-        text = ast.unparse(ast.parse(text.strip(), mode="eval"))
-    except SyntaxError:
-        text = parse_expression(text).text.replace("^", " ** ")  # It has `backticks`.
+        plain = re.sub("`[^`]*`", lambda match: f"_quoted_{quoted.index(match[0])}_", text)
+        plain = ast.unparse(ast.parse(plain.strip(), mode="eval"))
+        text = re.sub(r"_quoted_(\d+)_", lambda match: quoted[int(match[1])], plain)
+    except (SyntaxError, IndexError):  # A spelling of R's, which lifelines does not read.
+        text = parse_expression(text).text
     return text[2:-1] if braced else text
 
 

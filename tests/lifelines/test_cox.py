@@ -170,6 +170,24 @@ def test_formula_terms_have_lifelines_names_and_order():
         fit(df, formula="print(age)")
 
 
+def test_levels_keep_the_type_that_the_frame_gave_them():
+    df = trial().assign(dose=np.arange(80) % 2 * 1.0, band=lambda d: pd.qcut(d.age, 2))
+    model = fit(df, formula="C(dose)", strata="band")
+    assert model.params_.index.tolist() == ["C(dose)[T.1.0]"]
+    assert model.baseline_survival_.columns.tolist() == df.band.cat.categories.tolist()
+    assert model.predict_survival_function(df[:0], times=[1, 2]).shape == (2, 0)
+
+
+def test_a_splines_bounds_change_its_columns_but_not_the_fit():
+    df = trial()
+    plain = fit(df, formula="bs(age, df=4)")
+    wide = fit(df, formula="bs(age, df=4, lower_bound=0, upper_bound=100)")
+    assert_allclose(wide.predict_partial_hazard(df), plain.predict_partial_hazard(df))
+    assert not np.allclose(wide.params_, plain.params_)
+    with pytest.raises(ValueError, match="past the bounds"):
+        fit(df, formula="bs(age, df=4, upper_bound=50)")
+
+
 def test_any_label_can_name_a_column():
     df = trial()
     odd = df.set_axis([0, "a `b` + c", "time ~", "censored"], axis=1)

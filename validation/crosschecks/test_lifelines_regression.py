@@ -79,6 +79,14 @@ DATA = {
     "robust": (generated(5), TE | {"robust": True}),
     "entry": (extra(generated(6), start=1), TE | {"entry_col": "start"}),
     "timeline": (generated(7, tied=True), TE | {"timeline": [1.0, 2.5, 7, 12, 90]}),
+    "levels and bounds": (
+        extra(generated(13), g=1, w=1).astype({"w": float}),
+        TE
+        | {
+            "formula": "C(`w`) + C(g, contr.treatment(base='c')) + "
+            "bs(z, df=4, lower_bound=10, upper_bound=90)"
+        },
+    ),
     "spellings": (
         extra(generated(8), g=1),
         TE | {"formula": "z:b + {z/10} + I(z**2/100) + C(g, Treatment('b')) + flag"},
@@ -154,7 +162,7 @@ TABLES = attributes(
     "strata label _n_examples _norm_std"
 )
 # lifelines leaves % and _ unescaped.
-LATEX = r"printed(lambda: m.print_summary(style='latex')).replace('\\', '')"
+LATEX = r"printed(lambda: m.print_summary(2, 'latex', ['coef lower 95%', 'p'])).replace('\\', '')"
 RATIO_TEST = ["m.log_likelihood_ratio_test()", "m.log_likelihood_ratio_test().degrees_freedom"]
 PREDICTIONS = [
     "m.predict_survival_function(rows)",
@@ -228,12 +236,15 @@ def test_every_public_member_and_argument_exists(fitter):
 
     def arguments(method):
         listed = inspect.signature(method).parameters.values()
-        return [(p.name, p.kind, p.default) for p in listed if "VAR" not in p.kind.name]
+        return [(p.name, p.default, p.kind) for p in listed if "VAR" not in p.kind.name]
 
     for name in set(dir(theirs)) - skip - {"AIC_"}:
         if (name == "__init__" or name[0] != "_") and inspect.ismethod(getattr(theirs, name, 0)):
             expected = arguments(getattr(theirs, name))
-            assert arguments(getattr(ours, name))[: len(expected)] == expected, name
+            found = arguments(getattr(ours, name))[: len(expected)]
+            for own, other in zip(found, expected, strict=True):
+                assert own[:2] == other[:2], name
+                assert own[2] <= other[2], name  # Whatever lifelines takes by position, we do.
 
 
 def test_followup_hazard_ratios_and_the_verdicts_on_assumptions():
@@ -295,6 +306,7 @@ def test_aft_with_left_and_interval_censoring(fitter):
     df = datasets.load_diabetes()
     options = {"lower_bound_col": "left", "upper_bound_col": "right", "formula": "gender"}
     calls += attributes("lower_bound upper_bound lower_bound_col upper_bound_col")
+    df = df[df.left > 0]  # At a bound of 0, this optimiser fails in lifelines.
     ours, theirs = fit_aft(fitter, {}, "fit_interval_censoring", df, options)
     compare(ours, theirs, calls, AFT_TOLERANCE, **inputs(df, options))
 

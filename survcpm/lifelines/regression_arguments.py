@@ -1,0 +1,52 @@
+"""The arguments of fits and predictions that are not columns."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from survcpm.arrays import Floats
+from survcpm.lifelines.checks import as_numbers, not_offered
+
+
+@dataclass(frozen=True)
+class Options:
+    """What every `fit` takes.
+
+    Newton's method runs to the maximum, so starting values and step sizes change no result.
+    """
+
+    robust: bool
+    show_progress: bool = False
+    fit_options: Mapping[str, Any] | None = None
+    intercept: bool = True
+
+    def check(self) -> None:
+        given = self.fit_options or {}
+        if min(given.get("max_steps", 2), given.get("maxiter", 2)) < 2 or "bounds" in given:
+            raise not_offered(
+                "a fit that stops short of the maximum",
+                "To hold coefficients fixed, use offset() in a formula of survcpm.cox or aft.",
+            )
+
+
+def read_times(times: Any) -> Floats:
+    return as_numbers(times, "times", inf=True)
+
+
+def read_given(conditional_after: Any, n_rows: int) -> Floats | None:
+    """The time that each row has already survived; one number serves for all."""
+    if conditional_after is None:
+        return None
+    given = as_numbers(
+        conditional_after, "conditional_after", n_rows if np.ndim(conditional_after) else 1
+    )
+    return np.broadcast_to(given, n_rows)
+
+
+def check_probability(p: float) -> float:
+    """-log p: the cumulative hazard at which survival has fallen to p."""
+    if not 0 <= p <= 1:
+        raise ValueError(f"p={p!r} must be between 0 and 1.")
+    return -np.log(p) if p else np.inf
