@@ -72,7 +72,7 @@ def measured(fitted: Fitted, contrasts: Floats, alpha: float) -> dict[str, Float
 
 
 def effects(fitted: Fitted, per: Mapping[str, float] | None, alpha: float) -> pd.DataFrame:
-    labels, comparisons, contrasts = _contrasts(fitted, dict(per or {}))
+    labels, comparisons, contrasts = effect_contrasts(fitted, dict(per or {}))
     measure, index = measure_of(fitted), pd.Index(labels, dtype=None if labels else object)
     frame = pd.DataFrame(measured(fitted, contrasts, alpha), index.rename("term"))
     frame.columns.name = measure.name
@@ -83,7 +83,7 @@ def effects(fitted: Fitted, per: Mapping[str, float] | None, alpha: float) -> pd
     return frame
 
 
-def _contrasts(fitted: Fitted, per: dict[str, float]) -> tuple[list[str], list[str], Floats]:
+def effect_contrasts(fitted: Fitted, per: dict[str, float]) -> tuple[list[str], list[str], Floats]:
     """A label, the comparison in words, and the contrast, for each effect."""
     encoder = fitted.encoder
     numeric = [term.name for term in encoder.terms if term.kind == "numeric"]

@@ -15,7 +15,7 @@ from survcpm.inference.linear_tests import likelihood_ratio, wald_statistic
 from survcpm.inference.periods import fit_by_period, periods_of
 from survcpm.inference.wald import critical_value, root, wald_p
 from survcpm.inputs.messages import name_values, suggest
-from survcpm.results.effects import _contrasts
+from survcpm.results.effects import effect_contrasts
 from survcpm.results.fitted import Fitted
 from survcpm.results.text import number
 
@@ -32,7 +32,7 @@ def effects_by_period(
     z, varying = critical_value(alpha), _varying_columns(fitted, terms)
     breaks = _read_breaks(fitted, breaks)
     periods, events = _describe_periods(fitted, breaks)
-    labels, _, contrasts = _contrasts(fitted, dict(per or {}))
+    labels, _, contrasts = effect_contrasts(fitted, dict(per or {}))
     shown = np.flatnonzero(contrasts[:, varying].any(axis=1))
     labels = [labels[place] for place in shown]
     estimate, places = fit_by_period(fitted.estimate, breaks, varying)
