@@ -23,7 +23,8 @@ def main_results(trial: Trial, comparison: Section) -> list[str]:
 
     def text(analysis: str, statistic: str, arm: int) -> str:
         rows = [row for row in table.rows if row.keys.get("analysis") == f"{analysis}, {model}"]
-        return next(row.cells[arm].text for row in rows if statistic in row.cells[arm].numbers)
+        cell = next(row.cells[arm] for row in rows if statistic in row.cells[arm].numbers)
+        return cell.text.replace("\u00a0", " ")
 
     hazard = "cause-specific hazard" if trial.options.competing else "hazard"
     return [

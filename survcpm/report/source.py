@@ -16,7 +16,7 @@ from survcpm.inputs.files import read_table
 from survcpm.inputs.messages import name_rows, name_values
 from survcpm.inputs.sample import filter_columns, select_rows
 from survcpm.inputs.tables import Table, open_table
-from survcpm.inputs.texts import fold
+from survcpm.inputs.texts import find_lookalikes, fold
 from survcpm.report.options import Options, as_term, term_columns, time_spellings
 
 _ADTTE_LABELS = ("USUBJID", "SUBJID", "PARAMCD", "PARAM", "AVALU", "EVNTDESC")
@@ -115,9 +115,12 @@ def _one_endpoint(rows: pd.DataFrame, options: Options) -> pd.DataFrame:
             raise DataError(f"No row is left after the condition {condition!r}.")
     rows = rows[chosen]
     if len(endpoints := labels_in(rows, "PARAMCD")) > 1:
+        fix = f"A report is of one: choose it, as in --param {endpoints[0]}."
+        if find_lookalikes(endpoints):
+            fix = "Some differ only by letter case, spaces or a final stop: spell them one way."
         raise DataError(
             f"Column 'PARAMCD' holds {len(endpoints):,} endpoints: {name_values(endpoints, 12)}. "
-            f"A report is of one: choose it, as in --param {endpoints[0]}."
+            f"{fix}"
         )
     return rows
 

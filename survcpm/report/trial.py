@@ -83,6 +83,8 @@ def prepare_trial(source: Source, options: Options) -> Trial:
     sample = grouped_sample(f"{outcome} ~ {as_term(options.arm)}", source.rows)
     assert sample.groups is not None
     rows, remarks = source.rows.loc[sample.labels], []
+    if options.where:
+        remarks.append(f"Population: {'; '.join(options.where)}.")
     if len(sample.dropped):
         remarks.append(
             f"Left out of every analysis: {_patients(len(sample.dropped))} with a missing time, "
@@ -102,6 +104,7 @@ def prepare_trial(source: Source, options: Options) -> Trial:
     if strata:
         crossed = patients.groupby(strata, observed=True).ngroup()
         patients[STRATUM] = crossed.where(crossed >= 0)
+        _report_lone_strata(patients, remarks)
     for analyses, names in (("stratified", options.strata), ("adjusted", options.covariates)):
         _report_missing(patients, names, analyses, remarks)
 
@@ -239,6 +242,21 @@ def _report_missing(
             f"{blamed} is missing in {name_rows(patients.index, incomplete)}. These rows are "
             f"left out of the {analyses} analyses only.",
             DroppedRowsWarning,
+        )
+
+
+def _report_lone_strata(patients: pd.DataFrame, remarks: list[str]) -> None:
+    """A mistyped value makes a stratum of its own, which would otherwise go unseen."""
+    alone = (patients.groupby(STRATUM)[ARM].transform("nunique") == 1).to_numpy()
+    if alone.any():
+        remarks.append(
+            f"In strata with only one arm, which add nothing to a stratified comparison: "
+            f"{_patients(alone.sum())}."
+        )
+        warn(
+            f"The stratum of {name_rows(patients.index, alone)} holds only one arm, and so adds "
+            "nothing to a stratified comparison. Check its spelling, or merge small strata.",
+            UserWarning,
         )
 
 

@@ -34,6 +34,7 @@ def spoiled(column, value):
     ("change", "options", "message"),
     [
         (spoiled("PARAMCD", "PFS"), {}, "2 endpoints: 'OS', 'PFS'.*--param OS"),
+        (spoiled("PARAMCD", "os"), {}, "spell them one way"),
         (spoiled("USUBJID", "S0001"), {}, r"'S0001' more than once, in 2 rows \(0, 4\)"),
         (spoiled("AVALU", "MONTHS"), {}, r"mixes the units.*'MONTHS' is in 1 row \(4\)"),
         (spoiled("CNSR", -1), {}, r"'CNSR' holds -1 in 1 row \(4\)"),
@@ -135,6 +136,13 @@ def test_labelled_codes_answer_to_their_labels_and_their_codes(colon, report_of,
 
     for reference in ("Obs", "1"):
         assert_frame_equal(report_of(path, reference=reference).results, report_of(colon).results)
+
+
+def test_a_mistyped_stratum_does_not_go_unseen(colon, report_of):
+    with pytest.warns(UserWarning, match=r"stratum of 1 row \(4\) holds only one arm"):
+        report = report_of(spoiled("STRAT1", "ndoes > 4")(colon), strata="STRAT1")
+
+    assert "stratified comparison: 1 patient" in repr(report)
 
 
 def test_arms_are_in_the_order_of_their_doses_unless_one_is_given(colon, report_of):
