@@ -54,7 +54,8 @@ def _facts(fitted: Fitted, aic: float) -> list[tuple[str, str]]:
     description, model, estimate = fitted.description, fitted.model, fitted.estimate
     facts = [("Formula", description.formula), ("Data", describe_rows(description))]
     if (levels := description.levels) is not None:
-        shown = [*map(str, levels[:_SHOWN_LEVELS]), *["..."] * (len(levels) > _SHOWN_LEVELS)]
+        ends = [*levels[:4], "...", *levels[-4:]] if len(levels) > _SHOWN_LEVELS else levels
+        shown = [number(level, 5) if isinstance(level, float) else str(level) for level in ends]
         facts.append(("Levels", " < ".join(shown)))
     if references := fitted.encoder.references:
         facts.append(("Reference", "; ".join(f"{k} = {v}" for k, v in references.items())))
