@@ -22,7 +22,8 @@ def hazard_steps(table: RiskTable, split_ties: bool) -> tuple[Floats, Floats]:
         return steps, steps * table.survivors * inverse**2
     variances, turns, weights = steps * inverse, events, table.weights
     if weights is not None and (weights != np.rint(weights)).any():
-        turns = np.bincount(table.timeline.low, table.timeline.exact & (weights > 0), len(events))
+        counted = table.timeline.exact & (weights > 0)
+        turns = np.bincount(table.timeline.low, counted, len(events)).astype(float)
     tied = np.flatnonzero(turns > 1)
     unit = events[tied] / turns[tied]
     before, after = at_risk[tied] / unit + 1, table.survivors[tied] / unit + 1

@@ -64,7 +64,7 @@ class LogTime:
     def error(self, curve: str, times: Floats) -> Floats:
         """The standard error of `value`, by the delta method."""
         u = (self.location - np.log(times)) / self.scale
-        rate, direct = np.exp(self._log_rate(u)), 0.0
+        rate, direct = np.exp(self._log_rate(u)), np.zeros(len(u))
         if curve in ("hazard", "density"):
             values = self.value(curve, times)
             slope = {"loglog": -1.0, "probit": -u - rate, "logit": rate - 1.0}[self.link.name]

@@ -173,7 +173,7 @@ class KaplanMeierFitter(UnivariateFitter):
         edges = np.concatenate([[0.0], times[(times > 0) & (times < end)]])
         heights, widths = self._survival_at(edges), np.diff(edges, append=end)
         widths[heights == 0] = 0.0
-        area = heights @ widths
+        area = np.dot(heights, widths)
         if not variance or area == np.inf:
             return area, np.nan
         gradient = curves.gradient(ONLY_GROUP, self._nodes(edges), widths[None, :])

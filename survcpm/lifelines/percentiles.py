@@ -14,8 +14,12 @@ _ROUNDING = 1e-11
 def first_crossing(times: Any, curve: Floats, levels: Floats) -> Any:
     """The first of `times` with curve <= level; inf if the curve ends above the level."""
     levels = levels * (1 + _ROUNDING)
-    lowest = np.fmin.accumulate(np.fmin(curve, np.inf))
-    found = len(curve) - lowest[::-1].searchsorted(levels, "right")
+    if len(levels) == 1:
+        under = curve <= levels[0]
+        found = np.array([under.argmax() if under.any() else len(curve)])
+    else:
+        lowest = np.fmin.accumulate(np.fmin(curve, np.inf))
+        found = len(curve) - lowest[::-1].searchsorted(levels, "right")
     missed = (found == len(curve)) | (curve[-1] > levels)
     reached = times.take(found, mode="clip")
     return np.where(missed, np.inf, reached) if missed.any() else reached

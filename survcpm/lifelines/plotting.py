@@ -199,7 +199,8 @@ def qq_plot(model: Any, ax: Any = None, scatter_color: Any = "k", **style: Any) 
         raise ValueError("The empirical curve has too few steps for a quantile plot.")
     seen, fitted = seen[kept], model.percentile(levels[kept])
     ax = current_axes(ax)
-    ax.scatter(fitted, seen, **({"color": scatter_color, "s": 20, "linewidths": 0.5} | style))
+    rings = {"facecolors": "none", "edgecolors": scatter_color, "s": 20, "linewidths": 0.5}
+    ax.scatter(fitted, seen, **(rings | style))
     ends = [min(seen.min(), fitted.min()), max(seen.max(), fitted.max())]
     ax.plot(ends, ends, c="k", ls=":", lw=1.0)
     ax.set(xlabel=f"fitted {model._distribution.lower()} quantiles", ylabel="empirical quantiles")

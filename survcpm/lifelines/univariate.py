@@ -149,8 +149,15 @@ class UnivariateFitter(BaseFitter):
                 f"One fitter's estimate is its {self._estimate_name} and the other's its "
                 f"{other._estimate_name}. Compare the same curve, through the ..._at_times methods."
             )
-        times = np.union1d(self.timeline, other.timeline)
-        sides = [read_steps(f.timeline, f._estimate_values(), times) for f in (self, other)]
+        joined = np.concatenate([self.timeline, other.timeline])
+        order = joined.argsort(kind="stable")  # It merges two sorted runs in linear time.
+        joined = joined.take(order)
+        last = np.flatnonzero(np.append(joined[1:] != joined[:-1], True))
+        times, own = joined.take(last), (order < len(self.timeline)).cumsum().take(last)
+        sides = [
+            np.append(np.nan, fitter._estimate_values()).take(passed)
+            for fitter, passed in ((self, own), (other, last + 1 - own))
+        ]
         with np.errstate(all="ignore"):
             return pd.DataFrame(operation(*sides)[:, None], pd.Index(times), [name], copy=False)
 

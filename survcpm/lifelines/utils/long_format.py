@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_bool_dtype, is_integer_dtype
 
 from survcpm.arrays import Ints
 from survcpm.inputs.timeline import rank_values, same_value
@@ -14,9 +15,15 @@ MAX_EPISODES = 100_000_000
 
 def to_long_format(df: pd.DataFrame, duration_col: str) -> pd.DataFrame:
     """The same rows with `start` = 0 and `stop` in place of the duration."""
-    columns = {name: column.array for name, column in df.items()}
-    columns |= {"start": np.zeros(len(df), np.int64), "stop": columns.pop(duration_col)}  # type: ignore[dict-item]
-    return pd.DataFrame(columns, df.index)
+    columns: dict[Any, Any] = {name: _values(column).copy() for name, column in df.items()}
+    columns |= {"start": np.zeros(len(df), np.int64), "stop": columns.pop(duration_col)}
+    return pd.DataFrame(columns, df.index, copy=False)
+
+
+def _values(column: pd.Series) -> Any:
+    """A column's array; a frame is built fastest from NumPy's own."""
+    plain = isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf"
+    return column.to_numpy() if plain else column.array
 
 
 def to_episodic_format(
@@ -60,7 +67,7 @@ def _expand(sizes: Ints) -> tuple[Any, Any, Any]:
 
 
 def _only_at(last: Any, events: Any) -> Any:
-    events[~last] = False if pd.api.types.is_bool_dtype(events) else 0
+    events[~last] = False if is_bool_dtype(events) else 0
     return events
 
 
@@ -152,12 +159,20 @@ def add_covariate_to_timeline(
             new = new.mask(both, new + old.fillna(0)) if both.any() else new
             new = new.where(on_time | (old.isna() & (latest >= 0)), old)
         columns[name] = new.fillna(0) if cumulative_sum else new
-    result = {start_col: time_of[begins]}
+    whole = (
+        is_integer_dtype(long_form_df[start_col])
+        and is_integer_dtype(cv[duration_col])
+        and delay % 1 == 0
+    )
+    result = {start_col: time_of[begins].astype(np.int64 if whole else float)}
     for name in sorted(set(columns) - {id_col, event_col, start_col, stop_col}, key=str):
-        # lifelines gives every covariate of integers as floats.
-        whole = pd.api.types.is_integer_dtype(columns[name])
-        result[name] = columns[name].astype(float) if whole else columns[name]
-    result[stop_col] = time_of[np.where(last, closes[rows], cuts[following])]
+        # As in lifelines, integers that were carried into new rows become floats.
+        carried = name not in values and len(rows) > len(start) and is_integer_dtype(columns[name])
+        result[name] = columns[name].astype(float) if carried else columns[name]
+    whole = whole and is_integer_dtype(long_form_df[stop_col])
+    result[stop_col] = time_of[np.where(last, closes[rows], cuts[following])].astype(
+        np.int64 if whole else float
+    )
     result |= {id_col: columns[id_col], event_col: _only_at(last, columns[event_col])}
     if add_enum:
         result["enum"] = _expand(np.bincount(subject[rows]))[1] + 1

@@ -34,10 +34,13 @@ def survival_table_from_events(
         lower, upper = np.percentile(times, [25, 75])
         width = 2 * (upper - lower) / len(times) ** (1 / 3) or 1.0
         intervals = np.arange(min(times[0], 0.0), max(times[-1], width) + width, width)
-    bins = pd.cut(times, intervals, include_lowest=True)
+    bins, edges = pd.cut(times, intervals, include_lowest=True, retbins=True)
     codes, size = bins.codes + 1, len(bins.categories) + 1  # Row 0 takes the times left out.
     table = np.zeros((4, size))
     table[:3] = [np.bincount(codes, column, size) for column in counts.columns[:3]]
+    # A bin that holds no time still has those who remained at its left edge.
+    remaining = np.append(0.0, counts.columns[4] - counts.columns[0])
+    table[3, 1:] = remaining[count_passed(times, edges[:-1].astype(float))]
     np.maximum.at(table[3], codes, counts.columns[4])
     every_bin = pd.Categorical.from_codes(np.arange(size - 1), dtype=bins.dtype)
     index = pd.CategoricalIndex(every_bin, name="event_at")
@@ -65,7 +68,9 @@ def group_survival_table_from_events(
     last = np.inf if limit == -1 else limit
     shown = slice(*count_passed(timeline.values, np.array([-np.inf, last])))
     index, frames = pd.Index(timeline.values[shown], name="event_at"), []
-    for name, chosen in zip(COLUMNS, (True, timeline.exact, ~timeline.exact), strict=False):
+    for name, chosen in zip(
+        COLUMNS, (np.ones_like(timeline.exact), timeline.exact, ~timeline.exact), strict=False
+    ):
         amounts = chosen * (np.ones(len(cells)) if table.weights is None else table.weights)
         sums = np.bincount(cells, amounts, len(labels) * len(timeline.values))
         names = [f"{name}:{label}" for label in labels]
