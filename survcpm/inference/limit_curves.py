@@ -78,6 +78,9 @@ class LimitCurves(Curves):
                 unknown = np.append(axis.steps, np.inf)[passed]
                 if axis.end == np.inf and self._falls_to_zero:
                     dead = np.minimum(dead, axis.steps[-1])
+            if not self._falls_to_zero:
+                # Along a direction, each of its hazard increments is 0, finite or infinite.
+                unknown = dead
             self._dead_from[groups] = np.maximum(self._dead_from[groups], dead)
             self._unknown_from[groups] = np.minimum(self._unknown_from[groups], unknown)
 
