@@ -1,34 +1,39 @@
-"""Read the columns that an analysis needs from a CSV or TSV file."""
+"""Read the columns that an analysis needs from a data file of any format."""
 
 import codecs
-import io
-import math
 import os
-import warnings
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from survcpm.errors import DataError
-from survcpm.inputs.files_layout import Layout, find_layout
-from survcpm.inputs.files_values import MISSING, decimal_mark, is_number, read_cells, read_texts
+from survcpm.errors import DataError, FormulaError
+from survcpm.inputs.columns import number_label
+from survcpm.inputs.files_layout import find_layout
+from survcpm.inputs.files_names import find_columns
+from survcpm.inputs.files_sheets import choose_sheet, sheet_texts
+from survcpm.inputs.files_text import plain_lines, read_delimited, to_utf8
+from survcpm.inputs.files_typed import Columns, read_parquet, read_readstat
+from survcpm.inputs.files_values import read_cells, read_texts
 
-_OTHER_FORMATS = {
-    b"PK\x03\x04": "an Excel workbook or a zip archive",
-    b"\xd0\xcf\x11\xe0": "an Excel workbook",
-    b"\x1f\x8b": "a compressed file",
-    b"%PDF-": "a PDF document",
+# How each format starts, and what to call it.
+_FORMATS = {
+    "workbook": (rb"PK\x03\x04|\xd0\xcf\x11\xe0", "an Excel workbook"),
+    "xport": (rb"HEADER RECORD\*{7}LIB", "a SAS transport file"),
+    "sas7bdat": (rb"\0{12}\xc2\xea\x81\x60", "a SAS data set"),
+    "dta": (rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01", "a Stata file"),
+    "sav": (rb"\$FL[23]", "an SPSS file"),
+    "parquet": (rb"PAR1[\0-\x08\x15]", "a parquet file"),
 }
-# Before 3.1, pandas' default parser can miss a float's last digits.
-_PANDAS_VERSION = tuple(map(int, pd.__version__.split(".")[:2]))
-_EXACT_FLOATS: dict[str, Any] = (
-    {"float_precision": "round_trip"} if _PANDAS_VERSION < (3, 1) else {}
-)
-# With fewer rows than this, a value can well equal the sum of those above it by chance.
-_ROWS_TO_KNOW_A_SUM = 8
+_OTHER_FORMATS = {
+    b"\x1f\x8b": "a compressed file. Unpack it first",
+    b"%PDF-": "a PDF document. Save the table as CSV",
+    b"**COMPRESSED**": "from SAS's PROC CPORT, which only SAS reads. Use LIBNAME XPORT",
+}
 
 
 def read_table(
@@ -38,25 +43,27 @@ def read_table(
     encoding: str | None = None,
     optional: Sequence[str] = (),
 ) -> pd.DataFrame:
-    """Read the named columns of a delimited text file.
+    """Read the named columns of a data file.
 
     Parameters
     ----------
     path
-        A file whose fields are separated by commas, semicolons, tabs or bars.
+        Delimited text, a workbook, or a SAS, Stata, SPSS or parquet file. The content tells
+        which, and not the name.
     columns
         The names to look for, whatever their letter case and spacing in the file. They identify
-        the header row and the separator.
+        the sheet, the header row and the separator.
     encoding
-        Needed unless the file is UTF-8, UTF-16 with a byte-order mark, or Windows-1252.
+        Needed unless the file records it, or is UTF-8, UTF-16 with a byte-order mark, or
+        Windows-1252.
     optional
         Further columns, such as identifiers, to read as plain text if the file has them.
 
     Returns
     -------
     DataFrame
-        The columns under the names asked for, as numbers, booleans, dates or text, indexed by
-        the line on which each row starts. ``attrs["encoding"]`` names the encoding used.
+        The columns under the names asked for, as numbers, booleans, dates or levels, indexed by
+        each row's line or number. ``attrs`` names the "encoding" or the "sheet" that was found.
 
     Raises
     ------
@@ -65,125 +72,114 @@ def read_table(
     FormulaError
         If the file lacks one of the columns.
     """
-    text, encoding = _read_text(Path(path), encoding)
-    layout = find_layout(text, list(dict.fromkeys(columns)), optional)
-    table = pd.DataFrame(_read_columns(layout), copy=False)
-    _refuse_row_of_sums(table)
-    table.attrs["encoding"] = encoding
+    path, columns = Path(path), list(dict.fromkeys(columns))
+    raw, encoding = _read_bytes(path), _known_encoding(encoding)
+    kind = next((kind for kind, (start, _) in _FORMATS.items() if re.match(start, raw)), None)
+    if kind is None:
+        raw, encoding = to_utf8(path, raw, encoding)
+        table = read_delimited(find_layout(plain_lines(path, raw), columns, optional))
+        table.attrs["encoding"] = encoding
+    elif kind == "workbook":
+        with _reading(path, kind):
+            texts = sheet_texts(raw)
+        sheet, layout = choose_sheet(texts, columns, optional)
+        table = read_delimited(layout)
+        table.attrs["sheet"] = sheet
+    else:
+        table = _read_typed(path, kind, raw, columns, optional, encoding)
     return table
 
 
-def _read_text(path: Path, encoding: str | None) -> tuple[bytes, str]:
-    """Return the text as UTF-8 with a line feed after each line, and the encoding it had."""
-    from charset_normalizer import from_bytes
-
+def _read_bytes(path: Path) -> bytes:
     try:
         raw = path.read_bytes()
     except OSError as error:
         raise DataError(f"Cannot read '{path}': {error.strerror}.") from None
-    for signature, kind in _OTHER_FORMATS.items():
+    for signature, advice in _OTHER_FORMATS.items():
         if raw.startswith(signature):
-            raise DataError(f"'{path}' is {kind}, not a text file. Save the table as CSV.")
+            raise DataError(f"'{path}' is {advice}.")
+    return raw
+
+
+def _known_encoding(encoding: str | None) -> str | None:
     try:
-        candidates = [codecs.lookup(encoding).name] if encoding else ["utf_8", "utf_16", "cp1252"]
+        return codecs.lookup(encoding).name if encoding else None
     except LookupError:
         raise DataError(
             f"Unknown encoding '{encoding}'. Give --encoding a name such as utf-8 or cp1250."
         ) from None
 
-    # Any bytes pass for cp1252, so the order decides: best() can prefer it to valid UTF-8.
-    matches = from_bytes(raw, cp_isolation=candidates, threshold=math.inf)
-    match = max(matches, key=lambda match: match.encoding != "cp1252", default=None)
-    if match is None:
+
+@contextmanager
+def _reading(path: Path, kind: str) -> Iterator[None]:
+    """Say in the user's terms why a format's library failed."""
+    called = _FORMATS[kind][1]
+    try:
+        yield
+    except (DataError, FormulaError, MemoryError):
+        raise
+    except ImportError as error:
         raise DataError(
-            f"'{path}' is not text in {' or '.join(candidates)}. Save the table as CSV, or name "
-            "its encoding with --encoding (utf-8 also reads a byte-order mark)."
-        )
-    text = raw if match.encoding == "utf_8" else str(match).encode()
-    if not text.isascii():  # Files joined end to end have byte-order marks in the middle too.
-        text = text.replace(codecs.BOM_UTF8, b"")
-    if not text or text.isspace():
-        raise DataError(f"'{path}' is empty. Export the table again.")
-    if b"\r" in text:
-        text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    if (position := text.find(b"\0")) >= 0:
-        line = text.count(b"\n", 0, position) + 1
+            f"'{path}' is {called}, which needs {error.name or 'another library'}: "
+            "pip install 'survcpm[files]'."
+        ) from None
+    except BaseException as error:  # Damage brings errors of every type, and Rust's panics too.
+        if isinstance(error, KeyboardInterrupt | SystemExit):
+            raise
+        detail = " ".join(str(error).split())[:200].rstrip(".")
+        fix = "Copy or export it again"
+        if kind == "workbook":
+            fix += ", with no password. If it is a zip archive, unpack it first"
+        elif re.search("encoding|codec", detail):
+            fix = "Name its encoding with --encoding, or export it again"
         raise DataError(
-            f"'{path}' is not plain text: line {line} holds a NUL byte. Save the table as CSV, "
-            "or name its encoding with --encoding (such as utf-16-le)."
-        )
-    return text if text.endswith(b"\n") else text + b"\n", match.encoding
+            f"'{path}' starts as {called}, but cannot be read ({detail}). {fix}."
+        ) from None
 
 
-def _read_columns(layout: Layout) -> dict[str, "pd.Series[Any]"]:
-    """Let pandas convert plain numbers, and judge every other column by its distinct cells."""
-    samples = [set(cells) - MISSING for cells in zip(*layout.first_rows, strict=True)]
-    proven = [decimal_mark(cells) for cells in samples]
-    marks = {mark for mark in proven if mark}
-    usual_mark = next(iter(marks)) if len(marks) == 1 else None
-    # Where commas separate the fields, a point is a decimal point unless the file shows otherwise.
-    trusted = "." if layout.separator == "," and not marks else usual_mark
-    decimal = "," if usual_mark == "," else "."
-
-    wanted = set(layout.positions.values())
-    numeric = {j for j in wanted if all(is_number(cell, decimal) for cell in samples[j])}
-    labels = set(layout.optional.values())
-    numeric -= labels
-    parsed = _parse(layout, wanted | labels, as_text=(wanted | labels) - numeric, decimal=decimal)
-    # pandas takes 1.234 for a fraction, which needs evidence from this column or the others.
-    doubtful = {
-        j
-        for j in numeric
-        if parsed[j].dtype.kind not in ("if" if decimal in (trusted, proven[j]) else "i")
-    }
-    if doubtful:
-        parsed |= _parse(layout, doubtful, as_text=doubtful, decimal=decimal)
-    columns = {}
-    for name, j in layout.positions.items():
-        if j in numeric - doubtful:
-            columns[name] = parsed[j]
+def _read_typed(
+    path: Path,
+    kind: str,
+    raw: bytes,
+    columns: list[str],
+    optional: Sequence[str],
+    encoding: str | None,
+) -> pd.DataFrame:
+    choose = partial(find_columns, columns=columns, optional=optional)
+    with _reading(path, kind):
+        if kind == "parquet":
+            stored = read_parquet(raw, choose)
         else:
-            columns[name] = read_cells(name, parsed[j], usual_mark, trust_points=trusted == ".")
-    return columns | {name: read_texts(name, parsed[j]) for name, j in layout.optional.items()}
+            # A transport file records no encoding. Latin-1 keeps its bytes, to be decoded below.
+            stored = read_readstat(kind, raw, choose, "iso-8859-1" if kind == "xport" else encoding)
+    attrs = {"encoding": _decode_in_place(path, stored, encoding)} if kind == "xport" else {}
+    rows = pd.RangeIndex(1, max(map(len, stored.values()), default=0) + 1, name="row")
+    if rows.empty:
+        raise DataError(f"'{path}' has no rows of data. Export the table again.")
+    for name, column in stored.items():
+        column.index = rows
+        if name not in columns:
+            stored[name] = read_texts(name, column.astype(object).map(_spell, na_action="ignore"))
+        elif _holds_text(column):
+            stored[name] = read_cells(name, column, None, trust_points=True)
+    table = pd.DataFrame(stored, copy=False)
+    table.attrs |= attrs
+    return table
 
 
-def _parse(
-    layout: Layout, positions: set[int], *, as_text: set[int], decimal: str
-) -> dict[int, "pd.Series[Any]"]:
-    source = io.BytesIO(layout.text)
-    source.seek(layout.offset)
-    with warnings.catch_warnings():
-        # A column of mixed types is read again, as text.
-        warnings.simplefilter("ignore", pd.errors.DtypeWarning)
-        frame = pd.read_csv(
-            source,
-            sep=layout.separator,
-            header=None,
-            usecols=sorted(positions),
-            dtype=dict.fromkeys(as_text, object),
-            decimal=decimal,
-            na_values=sorted(MISSING),
-            keep_default_na=False,
-            skipinitialspace=True,
-            skip_blank_lines=False,
-            **_EXACT_FLOATS,
-        )
-    frame.index = layout.lines
-    return {j: frame[j] for j in positions}
+def _holds_text(column: "pd.Series[Any]") -> bool:
+    return pd.api.types.infer_dtype(column) == "string"
 
 
-def _refuse_row_of_sums(table: pd.DataFrame) -> None:
-    """Catch a total row that has no label, or one in a language that we do not know."""
-    for name, column in table.select_dtypes("number").items():
-        values = column.to_numpy(dtype=float)
-        above, last = values[:-1], values[-1]
-        # fmax and fmin pass over missing values.
-        if not (len(above) and math.inf > last > np.fmax.reduce(above) >= 0):
-            continue
-        if np.fmin.reduce(above) < 0 or (above > 0).sum() < _ROWS_TO_KNOW_A_SUM:
-            continue
-        if math.isclose(np.nansum(above / last), 1, rel_tol=1e-9):
-            raise DataError(
-                f"Line {table.index[-1]} looks like a total row: its '{name}' is the sum of the "
-                "rows above. Delete it or, if it is data, move it up."
-            )
+def _spell(value: object) -> str:
+    return str(number_label(value) if isinstance(value, float) else value)
+
+
+def _decode_in_place(path: Path, stored: Columns, encoding: str | None) -> str:
+    names = [name for name, column in stored.items() if _holds_text(column)]
+    cells = list({cell: None for name in names for cell in stored[name].dropna().unique()})
+    text, encoding = to_utf8(path, "\0".join([*cells, ""]).encode("latin-1"), encoding)
+    decoded = dict(zip(cells, text.decode().split("\0"), strict=False))
+    for name in names:
+        stored[name] = stored[name].map(decoded)
+    return encoding

@@ -11,9 +11,9 @@ import pandas as pd
 
 from survcpm.arrays import Bools
 from survcpm.errors import DataError, FormulaError
+from survcpm.inputs.files_names import describe_lacking, find_columns, fold_name
 from survcpm.inputs.files_values import is_number
-from survcpm.inputs.messages import name_values, suggest
-from survcpm.inputs.texts import fold
+from survcpm.inputs.messages import name_values
 
 # A file of one column gets the first, which leaves its decimal commas whole.
 _SEPARATORS = "\t;,|"
@@ -77,13 +77,14 @@ class _Lines:
         return self.text[self.starts[line] : self.starts[line + 1]].decode(errors="replace")
 
 
-def find_layout(text: bytes, columns: list[str], optional: Sequence[str]) -> Layout:
+def find_layout(
+    text: bytes, columns: list[str], optional: Sequence[str], separators: str = _SEPARATORS
+) -> Layout:
     """Locate `columns` in a UTF-8 text whose lines all end in line feeds."""
     lines = _Lines(text)
-    separator, header = _find_header(lines, columns)
-    positions = {name: _position(name, header) for name in columns}
-    present = set(map(_fold, header.cells))
-    extra = {n: _position(n, header) for n in optional if _fold(n) in present and n not in columns}
+    separator, header = _find_header(lines, columns, separators)
+    found = find_columns(header.cells, columns, optional, f"The header on line {header.start + 1}")
+    positions = {name: found.pop(name) for name in columns}
     width = _count_fields(lines, separator, header)
 
     offset = int(lines.starts[header.stop])
@@ -98,7 +99,7 @@ def find_layout(text: bytes, columns: list[str], optional: Sequence[str]) -> Lay
     if numbers.empty:
         raise DataError(f"There are no rows of data under the header on line {header.start + 1}.")
     first_rows = [_read_row(lines, n - 1, separator).cells for n in numbers[:_SAMPLE_LINES]]
-    return Layout(separator, text, offset, numbers, positions, extra, first_rows)
+    return Layout(separator, text, offset, numbers, positions, found, first_rows)
 
 
 def _read_row(lines: _Lines, start: int, separator: str) -> _Row:
@@ -112,18 +113,17 @@ def _read_row(lines: _Lines, start: int, separator: str) -> _Row:
     return _Row([cell.strip() for cell in cells], start, start + reader.line_num)
 
 
-def _fold(name: str) -> str:
-    return fold(name).replace("_", "").replace("\u200b", "")
-
-
-def _find_header(lines: _Lines, columns: list[str]) -> tuple[str, _Row]:
+def _find_header(lines: _Lines, columns: list[str], separators: str) -> tuple[str, _Row]:
     """Find the first line, and the separator, that yield all the names."""
-    sought = {_fold(name) for name in columns}
+    sought = {fold_name(name) for name in columns}
     closest = (-1, -1), _Row([], 0, 0)
     for start in range(min(len(lines), _HEADER_LINES)):
-        rows = {separator: _read_row(lines, start, separator) for separator in _SEPARATORS}
+        rows = {separator: _read_row(lines, start, separator) for separator in separators}
         scores = {
-            separator: (len(sought.intersection(map(_fold, row.cells))), sum(map(bool, row.cells)))
+            separator: (
+                len(sought.intersection(map(fold_name, row.cells))),
+                sum(map(bool, row.cells)),
+            )
             for separator, row in rows.items()
         }
         best = max(scores, key=scores.__getitem__)
@@ -132,31 +132,19 @@ def _find_header(lines: _Lines, columns: list[str]) -> tuple[str, _Row]:
         if scores[best] > closest[0]:
             closest = scores[best], rows[best]
 
-    names = {_fold(cell): cell for cell in closest[1].cells if cell}
-    absent = [name for name in columns if _fold(name) not in names]
-    if not absent:
+    lacking = describe_lacking(closest[1].cells, columns)
+    if not lacking:
         raise _unclosed_quote(closest[1])
-    found = list(names.values())
-    spare = [cell for folded, cell in names.items() if folded not in sought]
-    raise FormulaError(
-        f"The file has no column {name_values(absent)}.{suggest(absent[0], spare)} Sought "
-        f"{', '.join(columns)}; the closest header, on line {closest[1].start + 1}, has "
-        f"{name_values(found, 30) or 'no names'}. The header must be within the first "
-        f"{_HEADER_LINES} lines, with commas, semicolons, tabs or bars between the names. "
-        "If they look garbled, give --encoding."
+    advice = (
+        ", with commas, semicolons, tabs or bars between the names. If they look garbled, give "
+        "--encoding"
     )
-
-
-def _position(name: str, header: _Row) -> int:
-    """Prefer the exact spelling, so that columns `t` and `T` can both be asked for."""
-    found = [j for j, cell in enumerate(header.cells) if cell == name]
-    found = found or [j for j, cell in enumerate(header.cells) if _fold(cell) == _fold(name)]
-    if len(found) > 1:
-        raise DataError(
-            f"The header on line {header.start + 1} has '{name}' more than once (columns "
-            f"{', '.join(str(j + 1) for j in found)}). Give each column its own name."
-        )
-    return found[0]
+    raise FormulaError(
+        f"{lacking} Sought {', '.join(columns)}; the closest header, on line "
+        f"{closest[1].start + 1}, has "
+        f"{name_values(list(filter(None, closest[1].cells)), 30) or 'no names'}. The header must "
+        f"be within the first {_HEADER_LINES} lines{advice * (len(separators) > 1)}."
+    )
 
 
 def _count_fields(lines: _Lines, separator: str, header: _Row) -> int:
@@ -220,7 +208,7 @@ def _judge_lines(
     continued: list[int] = []
     misfits: list[_Row] = []
     summaries: list[_Row] = []
-    names = [_fold(cell) for cell in header.cells if cell]
+    names = [fold_name(cell) for cell in header.cells if cell]
     stop = 0
     for start in unusual:
         if start < stop:
@@ -229,7 +217,9 @@ def _judge_lines(
         stop, filled = row.stop, [cell for cell in row.cells if cell]
         if stop > len(lines) or _swallows_rows(lines, row, separator, width):
             raise _unclosed_quote(row)
-        if not filled or (_fold(filled[0]) == names[0] and list(map(_fold, filled)) == names):
+        if not filled or (
+            fold_name(filled[0]) == names[0] and list(map(fold_name, filled)) == names
+        ):
             skipped.extend(range(start, stop))
         elif len(row.cells) != width or any(row.cells[len(header.cells) :]):
             misfits.append(row)

@@ -37,7 +37,7 @@ _LIMIT_SIGNS = tuple("<>≤≥")
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = re.compile(
-    rf"""(?: \d{{4}}[-/.]\d\d?[-/.]\d\d?
+    rf"""(?: \d{{4}}[-/.]\d\d?[-/.](?P<day>\d\d?)
         | (?: (?P<first>\d\d?)[-/.](?P<second>\d\d?)[-/.]
             | \d\d?[-/. ]*{_MONTH}[-/ ]?
             | {_MONTH}\ \d\d?,?\  ) (?P<year>\d{{4}}|\d\d) )
@@ -58,7 +58,7 @@ class _Column:
     def quote(self, text: str) -> str:
         """Show a value with the first line that holds it."""
         line = self.lines[int(np.argmax(self.codes == self.texts.index(text)))]
-        return f"{text[:60]!r} (line {line})"
+        return f"{text[:60]!r} ({self.lines.name} {line})"
 
     def refuse(self, texts: list[str], reason: str) -> DataError:
         shown = ", ".join(map(self.quote, texts[:3])) + (" and more" if len(texts) > 3 else "")
@@ -115,12 +115,12 @@ def _distinct(name: str, cells: "pd.Series[Any]") -> _Column:
     code_of: dict[str, int] = {}
     recoded = [
         -1 if text in MISSING else code_of.setdefault(text, len(code_of))
-        for text in map(_tidy, raw_texts.tolist())
+        for text in map(tidy, raw_texts.tolist())
     ]
     return _Column(name, list(code_of), np.array([*recoded, -1])[raw_codes], cells.index)
 
 
-def _tidy(cell: str) -> str:
+def tidy(cell: str) -> str:
     """Remove the differences that nobody can see: padding, kinds of space, composed accents."""
     if not cell.isascii():
         cell = unicodedata.normalize("NFC", cell).replace("\u200b", "")
@@ -202,6 +202,21 @@ def _read_dates(column: _Column) -> "pd.Series[Any] | None":
     if either and not day_first and not month_first:
         raise column.refuse(either[:1], ", which could be day-first or month-first." + fix)
 
+    # A spreadsheet set to the other order swaps day and month where it can, and leaves the rest.
+    converted = [m["day"] for m in matches if m["day"]]
+    unconverted = day_first or month_first
+    if (
+        len(converted) > 1
+        and max(map(int, converted)) <= 12
+        and unconverted
+        and len(unconverted) == len(numeric)
+    ):
+        raise column.refuse(
+            unconverted[:1],
+            " among year-first dates whose days are all 12 or less, so a spreadsheet may have "
+            "swapped their day and month. Check them against the source." + fix,
+        )
+
     month, day = ("second", "first") if day_first else ("first", "second")
     rewritten = {}
     for m in matches:
@@ -212,5 +227,7 @@ def _read_dates(column: _Column) -> "pd.Series[Any] | None":
     texts = pd.Series([rewritten.get(text) for text in column.texts])
     dates = pd.to_datetime(texts, format="mixed", errors="coerce", utc=True).dt.tz_localize(None)
     if invalid := [text for text, bad in zip(column.texts, dates.isna(), strict=True) if bad]:
+        if is_number(invalid[0], "."):
+            fix += " If it is a spreadsheet's serial number, format its cell as a date."
         raise column.refuse(invalid, ", which is not a valid date." + fix)
     return column.spread(dates)

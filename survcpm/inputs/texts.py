@@ -19,12 +19,26 @@ _MISSING_MARKS = frozenset(
 _MOST_NUMBER_CODES = 10
 
 
+class ValueLabel(str):
+    """A level from Stata or SPSS. It shows as its label, and is its code where a number is due."""
+
+    code: float
+
+    @classmethod
+    def of(cls, label: str, code: float) -> "ValueLabel":
+        level = cls(label)
+        level.code = float(code)
+        return level
+
+
 def to_numbers(levels: Sequence[object]) -> Floats:
     """Read each level as a number, or as NaN where it is none."""
     return np.fromiter(map(_to_number, levels), dtype=np.float64, count=len(levels))
 
 
 def _to_number(level: object) -> float:
+    if isinstance(level, ValueLabel):
+        return level.code
     if isinstance(level, int | float):
         return float(level)
     if not isinstance(level, str) or "_" in level:  # Python would read 1_2 as twelve.

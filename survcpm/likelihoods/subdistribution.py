@@ -160,7 +160,7 @@ class LongerSums(RiskSums):
         return sums
 
     def while_at_risk(self, values: Floats) -> Floats:
-        totals = self._ordinary.while_at_risk(values * self._rescale)
+        totals = self._ordinary.while_at_risk(np.multiply(values, self._rescale, order="C"))
         totals[:, self.times.stayers] += self._by_stayer(values[:, self.times.reached])
         return totals
 

@@ -43,7 +43,9 @@ def test_estimates_errors_and_curves_are_those_of_crr():
     for table, theirs in zip(tables, json.loads(run.stdout), strict=True):
         fit = sc.fine_gray("Surv(time, cause) ~ a + b + c", table, cause=1)
         assert_allclose(fit.params, theirs["coef"], rtol=1e-6, atol=1e-8)
-        assert_allclose(fit.cov_params(), theirs["var"], rtol=1e-6, atol=1e-10)
+        # A covariance near 0 has no relative error to speak of: measure it in standard errors.
+        units = np.outer(fit.bse, fit.bse)
+        assert_allclose(fit.cov_params() / units, theirs["var"] / units, rtol=0, atol=1e-6)
         assert_allclose([fit.llf, fit.llnull], theirs["llf"] + theirs["llnull"], rtol=1e-10)
         times, *curves = np.transpose(theirs["curves"])
         ours = fit.predict(table.head(2)).cdf(times, intervals=False)["estimate"]

@@ -1,0 +1,89 @@
+"""Write each sheet of a workbook as CSV, so that one set of rules finds and reads its table."""
+
+import csv
+import datetime
+import io
+from collections.abc import Sequence
+from typing import Any
+
+from survcpm.errors import DataError, FormulaError
+from survcpm.inputs.files_layout import Layout, find_layout
+from survcpm.inputs.messages import name_values
+
+
+def sheet_texts(raw: bytes) -> dict[str, bytes]:
+    """The visible sheets that hold anything, by name. Line n of a text is the sheet's row n."""
+    import python_calamine as calamine
+
+    book, texts = calamine.CalamineWorkbook.from_filelike(io.BytesIO(raw)), {}
+    # OpenDocument says what it is at the start, and the library cannot read its merged cells.
+    knows_merges = b"opendocument" not in raw[:100]
+    for about in book.sheets_metadata:
+        is_table = about.typ == calamine.SheetTypeEnum.WorkSheet
+        if not is_table or about.visible != calamine.SheetVisibleEnum.Visible:
+            continue
+        sheet = book.get_sheet_by_name(about.name, load_merged_cells=knows_merges)
+        cells = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+        rows = [list(map(_spell, row)) for row in cells]
+        if not any(map(any, rows)):
+            continue
+        # A value merged down a column shows in each of those rows, but is stored in the first.
+        for (top, left), (bottom, right) in sheet.merged_cell_ranges if knows_merges else ():
+            for row in rows[top + 1 : bottom + 1] if left == right < len(rows[0]) else ():
+                row[left] = rows[top][left]
+        _shorten_footnotes(rows)
+        text = io.StringIO()
+        csv.writer(text, lineterminator="\n").writerows(rows)
+        texts[about.name] = text.getvalue().encode(errors="replace")
+    return texts
+
+
+def _spell(cell: Any) -> str:
+    if isinstance(cell, str):
+        return " ".join(cell.replace("\0", "").split())
+    if isinstance(cell, datetime.timedelta):
+        cell /= datetime.timedelta(days=1)
+    if not isinstance(cell, float):
+        return str(getattr(cell, "value", cell))  # An error cell's value is such as "#DIV/0!".
+    text = repr(cell).removesuffix(".0")
+    # With a fourth decimal, the point cannot pass for a thousands separator.
+    return text + "0" if text[-4:-3] == "." else text
+
+
+def _shorten_footnotes(rows: list[list[str]]) -> None:
+    """A sentence alone in a row under the table is one field, as it would be if typed."""
+    for row in reversed(rows):
+        filled = [cell for cell in row if cell]
+        if len(row) == 1 or len(filled) > 1 or (filled and " " not in filled[0]):
+            break
+        row[:] = filled
+
+
+def choose_sheet(
+    texts: dict[str, bytes], columns: list[str], optional: Sequence[str]
+) -> tuple[str, Layout]:
+    """Find the one sheet that has all the columns."""
+    found: dict[str, Layout | DataError] = {}
+    lacking: dict[str, FormulaError] = {}
+    for name, text in texts.items():
+        try:
+            found[name] = find_layout(text, columns, optional, separators=",")
+        except FormulaError as error:
+            lacking[name] = error
+        except DataError as error:
+            found[name] = error
+    if not texts:
+        raise DataError("The workbook has no visible sheet with data. Save the table again.")
+    if not found:
+        sought = [name.lower().encode() for name in columns]
+        best = max(texts, key=lambda name: sum(map(texts[name].lower().__contains__, sought)))
+        raise FormulaError(f"Sheet {best!r} (of {name_values(list(texts), 12)}): {lacking[best]}")
+    if len(found) > 1:
+        raise DataError(
+            f"The sheets {name_values(list(found), 12)} each have the columns sought. Hide all "
+            "but one, or save that one as a file of its own."
+        )
+    ((name, layout),) = found.items()
+    if isinstance(layout, DataError):
+        raise DataError(f"Sheet {name!r}: {layout}")
+    return name, layout
