@@ -12,6 +12,7 @@ from survcpm.errors import (
     InfiniteEstimateWarning,
 )
 from survcpm.inputs.overrides import with_overrides
+from survcpm.inputs.prior import Prior
 from survcpm.models.classical import (
     anova,
     chi_square,
@@ -37,6 +38,7 @@ from survcpm.results.fit import Fit
 
 if TYPE_CHECKING:
     from survcpm.report import TrialReport, trial_report
+    from survcpm.results.posterior import Posterior
 
 __version__ = "0.1.0"
 
@@ -51,6 +53,8 @@ __all__ = [
     "Fit",
     "FormulaError",
     "InfiniteEstimateWarning",
+    "Posterior",
+    "Prior",
     "Ridge",
     "Spline",
     "TrialReport",
@@ -82,7 +86,9 @@ __all__ = [
 
 
 def __getattr__(name: str) -> object:
-    """Import the report on first use, as most scripts never need it."""
+    """Import the report and the posterior on first use, as most scripts never need them."""
     if name in ("TrialReport", "trial_report"):
         return getattr(import_module("survcpm.report"), name)
+    if name == "Posterior":
+        return import_module("survcpm.results.posterior").Posterior
     raise AttributeError(f"module 'survcpm' has no attribute {name!r}")

@@ -13,7 +13,7 @@ class ConditionalCurves(Curves):
 
     def __init__(self, whole: Curves, given: float) -> None:
         self.whole, self.given = whole, given
-        self.n_groups, self.link = whole.n_groups, whole.link
+        self.n_groups, self.n_draws, self.link = whole.n_groups, whole.n_draws, whole.link
         self.no_delta_method = whole.no_delta_method
         self._at_given = np.array([[given]])
 

@@ -35,6 +35,8 @@ class Curves(ABC):
     link: Link = LINKS["loglog"]
     # Whether each group's curve was estimated from its own rows alone.
     by_group = False
+    # If not 0, each group has this many versions, whose spread gives the limits: `draw_reading`.
+    n_draws = 0
 
     @cached_property
     def no_delta_method(self) -> str | None:

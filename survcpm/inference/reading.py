@@ -109,6 +109,10 @@ def read(curves: Curves, readout: Readout, alpha: float | None) -> Floats:
 @np.errstate(all="ignore")
 def read_groups(curves: Curves, readout: Readout, family: Ints, alpha: float | None) -> Floats:
     """As `read`, for some groups of one family."""
+    if curves.n_draws:
+        from survcpm.inference.draw_reading import read_draws
+
+        return read_draws(curves, readout, family, alpha)
     result = np.empty((1 if alpha is None else 4, len(family), len(readout.at)))
     for part in _batches(curves, readout, family):
         groups = family[part, None]
@@ -126,6 +130,11 @@ def read_against(
     curves: Curves, readout: Readout, reference: int, ratio: bool, alpha: float | None
 ) -> Floats:
     """As `read`, with p as a fifth, for each group against the reference, which is left out."""
+    if curves.n_draws:
+        from survcpm.inference.draw_reading import read_draws_against
+
+        _check_size(curves, readout)
+        return read_draws_against(curves, readout, reference, ratio, alpha)
     if alpha is None:
         values = read(curves, readout, None)
         result = values / values[:, [reference]] if ratio else values - values[:, [reference]]

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from survcpm.arrays import Floats
+from survcpm.arrays import Floats, Ints
 from survcpm.errors import DataError
 from survcpm.inference.estimate import Estimate
 from survcpm.inference.limit_curves import LimitCurves
@@ -143,17 +143,21 @@ class Fitted:
 
     def curves(self, newdata: Any, *, marginal: bool = False) -> RegressionCurves | LimitCurves:
         """With a random intercept: where it is 0, or if `marginal` averaged over it."""
+        curves = self.estimate.curves(*self.standardised(newdata))
+        if marginal and self.random_sd is not None and self.random_sd.estimate:
+            return marginal_curves(curves, self.random_sd.estimate)
+        return curves
+
+    def standardised(self, newdata: Any) -> tuple[Floats, Floats | None, Ints]:
+        """New rows as the engine reads them: the columns, as (G, p), the offset and the strata."""
         encoded = self.encoder.encode(newdata)
         if not encoded.n_rows:
             raise DataError("The new data have no rows to predict for.")
-        curves = self.estimate.curves(
+        return (
             self.scaling.columns(encoded.columns, encoded.n_rows).T,
             None if encoded.offset is None else self.scaling.offset(encoded.offset),
             np.zeros(encoded.n_rows, dtype=np.intp) if encoded.strata is None else encoded.strata,
         )
-        if marginal and self.random_sd is not None and self.random_sd.estimate:
-            return marginal_curves(curves, self.random_sd.estimate)
-        return curves
 
     def origin_curves(self) -> RegressionCurves | LimitCurves:
         """One curve for each stratum, where every column and the offset are 0."""

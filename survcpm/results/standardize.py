@@ -18,6 +18,17 @@ def standardized_curves(
     fitted: Fitted, column: str, values: Sequence[Any] | None
 ) -> tuple[AveragedCurves, list[Any]]:
     data = fitted.data()
+    levels = chosen_levels(fitted, data, column, values)
+    n = fitted.description.nobs
+    settings = (
+        fitted.curves(data | {column: repeated(level, n)}, marginal=True) for level in levels
+    )
+    return AveragedCurves(fitted.estimate, settings), levels
+
+
+def chosen_levels(
+    fitted: Fitted, data: dict[str, Any], column: str, values: Sequence[Any] | None
+) -> list[Any]:
     if column not in data:
         raise FormulaError(
             f"{column!r} is not on the right side of the formula.{suggest(str(column), data)} "
@@ -29,14 +40,10 @@ def standardized_curves(
             f"Column {column!r} has {len(levels):,} values to standardize at, and the limit is "
             f"{MAX_VALUES}. Choose some, as in standardize({column!r}, values=[...])."
         )
-    n = fitted.description.nobs
-    settings = (
-        fitted.curves(data | {column: _repeated(level, n)}, marginal=True) for level in levels
-    )
-    return AveragedCurves(fitted.estimate, settings), levels
+    return levels
 
 
-def _repeated(value: Any, count: int) -> Any:
+def repeated(value: Any, count: int) -> Any:
     if isinstance(value, str):
         return pd.Categorical.from_codes(np.zeros(count, dtype=np.int8), pd.Index([value]))
     return np.full(count, value)

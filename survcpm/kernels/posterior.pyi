@@ -1,0 +1,21 @@
+from typing_extensions import disjoint_base
+
+from survcpm.arrays import Floats, Ints
+
+@disjoint_base
+class LogPosterior:
+    def __init__(
+        self,
+        link: int,
+        x: Floats,
+        upper: Ints,
+        lower: Ints,
+        weights: Floats,
+        offset: Floats,
+        starts: Ints,
+        cells: Floats,
+        precision: Floats,
+        pull: Floats,
+    ) -> None: ...
+    def __call__(self, position: Floats) -> tuple[float, Floats]: ...
+    def fill_intercepts(self, position: Floats, alpha_out: Floats) -> None: ...
