@@ -29,8 +29,8 @@ def restricted_mean_survival_time(
         return _trapezoids(source, t)
     if not hasattr(source, "_area"):
         raise ValueError(
-            f"This {type(source).__name__} has no survival curve to integrate. Pass a Kaplan-Meier or "
-            "parametric fitter, or a survival function as a DataFrame."
+            f"This {type(source).__name__} has no survival curve to integrate. Pass a "
+            "Kaplan-Meier or parametric fitter, or a survival function as a DataFrame."
         )
     area, variance = source._area(float(t), return_variance)
     return (area, variance) if return_variance else area

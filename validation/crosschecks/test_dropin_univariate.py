@@ -245,10 +245,11 @@ def test_log_rank_tests(case, weightings):
     # lifelines leaves case weights out of the pooled curve of this weighting.
     weights = None if weightings == "fleming-harrington" else extra.get("weights")
     a, few = groups == groups[0], np.isin(groups, pd.unique(groups)[:3])
+    chosen = times[few], groups[few], events[few]
     halves = [None, None] if weights is None else [weights[a], weights[~a]]
     calls = [
-        lambda s: s.multivariate_logrank_test(times[few], groups[few], events[few], weights, **options),
-        lambda s: s.pairwise_logrank_test(times[few], groups[few], events[few], **options),
+        lambda s: s.multivariate_logrank_test(*chosen, weights, **options),
+        lambda s: s.pairwise_logrank_test(*chosen, **options),
         lambda s: s.logrank_test(
             times[a], times[~a], events[a], events[~a], weights_A=halves[0], weights_B=halves[1],
             **options,

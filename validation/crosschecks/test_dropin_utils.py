@@ -86,7 +86,7 @@ def test_long_formats(seed):
     for options in ({}, {"delay": 1}, {"cumulative_sum": True}, {"add_enum": True}):
         theirs, ours = both(
             lambda p, o=options: p.utils.add_covariate_to_timeline(
-                p.utils.to_long_format(base, "T"), changes, "id", "t", "E", **o
+                p.utils.to_long_format(base, "T"), changes.copy(), "id", "t", "E", **o
             )
         )
         assert_same(theirs, ours)

@@ -152,7 +152,7 @@ def add_covariate_to_timeline(
     columns: dict[Any, Any] = {name: c.array.take(rows) for name, c in long_form_df.items()}
     on_time = (latest >= 0) & (np.append(changes, -1)[latest] == begins)
     for name, column in values.items():
-        new = pd.Series(pd.api.extensions.take(column, latest, allow_fill=True))
+        new = pd.Series(pd.api.extensions.take(_values(pd.Series(column)), latest, allow_fill=True))
         if name in columns:
             old = pd.Series(columns[name])
             both = on_time & (place == 0) & (not overwrite)
