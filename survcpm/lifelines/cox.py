@@ -96,10 +96,15 @@ class CoxPHFitter(CoxFitter):
         tune lifelines' search, and are not needed.
         """
         observed = Roles(duration_col, event_col, entry_col, weights_col, cluster_col).read(df)
-        timeline = None if timeline is None else read_times(timeline)
+        if timeline is not None:
+            read_times(timeline)
         self._fit_cox(df, observed, formula, strata, Options(robust, show_progress, fit_options))
         self.duration_col, self.event_col, self.entry_col = duration_col, event_col, entry_col
-        self.weights_col, self.cluster_col, self._timeline = weights_col, cluster_col, timeline
+        self.weights_col, self.cluster_col, self._timeline = (
+            weights_col,
+            cluster_col,
+            copy(timeline),
+        )
         return self
 
     def fit_left_censoring(self, *args: Any, **kwargs: Any) -> NoReturn:
@@ -173,7 +178,9 @@ class CoxPHFitter(CoxFitter):
     def predict_percentile(self, X: Any, p: float = 0.5, conditional_after: Any = None) -> Any:
         """The first time in `timeline` with survival of p or less; a scalar for one row."""
         hazards, index, given = self._hazards(X, conditional_after)
-        found = hazards.first_reaching(check_probability(p), np.sort(self.timeline), given)
+        found = hazards.first_reaching(
+            check_probability(p), np.sort(read_times(self.timeline)), given
+        )
         return found[0] if len(found) == 1 else pd.Series(found, index, name=p, copy=False)
 
     def predict_median(self, X: Any, conditional_after: Any = None) -> Any:
@@ -182,7 +189,9 @@ class CoxPHFitter(CoxFitter):
     def predict_expectation(self, X: Any, conditional_after: Any = None) -> "pd.Series[float]":
         """The mean lifetime, or remaining lifetime, restricted to the end of `timeline`."""
         hazards, index, given = self._hazards(X, conditional_after)
-        return pd.Series(hazards.restricted_mean(np.max(self.timeline), given), index, copy=False)
+        return pd.Series(
+            hazards.restricted_mean(read_times(self.timeline).max(), given), index, copy=False
+        )
 
     def predict_hazard(self, *args: Any, **kwargs: Any) -> NoReturn:
         raise not_offered("a hazard rate from Breslow's steps", _SMOOTH)

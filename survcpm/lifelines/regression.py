@@ -220,8 +220,11 @@ class RegressionFitter(BaseFitter, ABC):
         table, clusters = terms.table(df), read_clusters(df, observed.roles.cluster)
         if not (options.robust or clusters):
             warn_if_fractional(observed.weights, "Pass robust=True.")
-        if observed.roles.censoring == "right" and not observed.event.any():
-            raise ConvergenceError("There are no events to fit. Check how the event is coded.")
+        if observed.is_one_sided:
+            raise ConvergenceError(
+                "There are no events to fit: every row is censored on the same side. Check how "
+                "the outcome is coded."
+            )
         penalty = self._described_penalty(options)
         try:
             sample = observed.sample(terms, table, clusters)

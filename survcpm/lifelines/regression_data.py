@@ -90,6 +90,14 @@ class Observed:
     def counts(self) -> Floats:
         return np.ones(len(self.time)) if self.weights is None else self.weights
 
+    @property
+    def is_one_sided(self) -> bool:
+        """Whether no row has an upper bound, or none has a lower one beyond its entry."""
+        if self.upper is None or self.event.any():
+            return not self.event.any()
+        start = 0.0 if self.entry is None else self.entry
+        return bool(np.isinf(self.upper).all() or (self.time <= start).all())
+
     def equals(self, other: "Observed") -> bool:
         return self.index.equals(other.index) and all(
             np.array_equal(getattr(self, name), getattr(other, name))

@@ -6,6 +6,7 @@ import pandas as pd
 from survcpm.arrays import Floats
 from survcpm.errors import DataError
 from survcpm.inference.location_scale import LocationScale
+from survcpm.inference.wald import root
 from survcpm.likelihoods.smooth_baseline import SmoothBaseline
 from survcpm.results.fitted import Fitted
 
@@ -41,4 +42,4 @@ def location_scale_terms(fitted: Fitted) -> tuple[pd.Index, Floats, Floats]:
 
 def location_scale(fitted: Fitted) -> pd.DataFrame:
     names, values, covariance = location_scale_terms(fitted)
-    return pd.DataFrame({"estimate": values, "se": np.sqrt(covariance.diagonal())}, names)
+    return pd.DataFrame({"estimate": values, "se": root(covariance.diagonal())}, names)

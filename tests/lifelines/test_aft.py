@@ -145,5 +145,9 @@ def test_bad_input_is_refused():
         model.fit_interval_censoring(D.assign(high=9), "T", "high", "E")
     with pytest.raises(ValueError, match="one for each of the 2"):
         WeibullAFTFitter(penalizer=[1, 2, 3]).fit(D, "T", "E")
+    with pytest.raises(ConvergenceError, match="same side"):
+        model.fit_left_censoring(D.assign(E=0), "T", "E")
+    with pytest.raises(ConvergenceError, match="same side"):
+        model.fit_interval_censoring(D.assign(high=np.inf), "T", "high", formula="x")
     with pytest.raises(NotImplementedError, match="strata"):
         model.fit(D, "T", "E", ancillary=True)

@@ -222,6 +222,14 @@ def test_separation_warns_and_everything_is_its_limit(capsys):
         model.check_assumptions(df)
 
 
+def test_the_group_with_all_the_events_keeps_its_curve_to_its_last_event():
+    # Only x = 1 counts in the limit: 1/3 at time 2, then 2/2 at time 3.
+    with pytest.warns(ConvergenceWarning):
+        model = fit(D.assign(E=D.x))
+    hazards = model.predict_cumulative_hazard(D[:2], times=[1, 2, 3, 5])
+    assert_allclose(hazards.T, [[0, 1 / 3, 4 / 3, 4 / 3], [0, 0, 0, 0]])
+
+
 def test_check_assumptions_compares_the_unrounded_p_value(capsys):
     df = trial()
     model = fit(df)

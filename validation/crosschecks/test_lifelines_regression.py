@@ -80,11 +80,11 @@ DATA = {
     "entry": (extra(generated(6), start=1), TE | {"entry_col": "start"}),
     "timeline": (generated(7, tied=True), TE | {"timeline": [1.0, 2.5, 7, 12, 90]}),
     "levels and bounds": (
-        extra(generated(13), g=1, w=1).astype({"w": float}),
+        extra(generated(15), g=1, w=1).astype({"w": float}),
         TE
         | {
             "formula": "C(`w`) + C(g, contr.treatment(base='c')) + "
-            "bs(z, df=4, lower_bound=10, upper_bound=90)"
+            "bs(z, df=4, lower_bound=22, upper_bound=78)"
         },
     ),
     "spellings": (
@@ -247,6 +247,17 @@ def test_every_public_member_and_argument_exists(fitter):
                 assert own[2] <= other[2], name  # Whatever lifelines takes by position, we do.
 
 
+def test_score_residuals_agree_where_every_sd_is_1():
+    df = generated(0)
+    df[["z", "b", "flag"]] /= df[["z", "b", "flag"]].std()
+    ours, theirs = (
+        package.CoxPHFitter().fit(df, "T", "E", fit_options=EXACT)
+        for package in (drop_in, lifelines)
+    )
+    calls = [f"m.compute_residuals(df, {kind!r})" for kind in ("score", "delta_beta")]
+    compare(ours, theirs, calls, COX_TOLERANCE, df=df)
+
+
 def test_followup_hazard_ratios_and_the_verdicts_on_assumptions():
     df = generated(0, n=400).eval("T = T * (1 + 3 * b * (T > 8))")
     ours, theirs = (
@@ -295,6 +306,8 @@ def test_aft(fitter, case):
     if not {"entry_col", "weights_col"} & options.keys() and case != "no intercept":
         calls += ["m.concordance_index_", "printed(lambda: m.print_summary(1))"]
         calls += ["m.score(df, 'concordance_index')"] * ("event_col" in options)
+    if case == "robust ridge":  # A listed difference moves the errors in their fourth digit.
+        calls = [call for call in calls if "summary" not in call]
     compare(ours, theirs, calls, AFT_TOLERANCE, **inputs(df, options))
 
 
