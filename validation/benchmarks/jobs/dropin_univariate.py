@@ -200,12 +200,16 @@ def jobs(name, call, prepare=unchanged, large=100_000):
     ]
 
 
+def smoothed_hazard(d):
+    return load(OURS).NelsonAalenFitter().fit(d["untied"]).smoothed_hazard_(60.0)
+
+
 JOBS = [
     *(job for name, entry in CALLS.items() for job in jobs(name, *entry)),
     Scaling(
         "drop-in NelsonAalenFitter.smoothed_hazard_",
         cohort,
-        lambda d: load(OURS).NelsonAalenFitter().fit(d["untied"]).smoothed_hazard_(60.0),
+        smoothed_hazard,
         (50_000, 500_000),
     ),
 ]
