@@ -17,7 +17,7 @@ from survcpm.inputs.texts import ValueLabel, to_numbers
 Chooser = Callable[[list[str]], dict[str, int]]
 Columns = dict[str, "pd.Series[Any]"]
 
-_SAS_DATES = [
+_SAS_DATES: list[tuple[str, str, float]] = [
     (r"DATETIME|DATEAMPM|MDYAMPM|DT[A-Z]{4}|(?:[BE]|IS)8601D[TNXZ]|NLDATM|EURDFDT", "1960", 1),
     (
         r"DATE|DDMMYY|MMDDYY|YYMM|MMYY|MONYY|YYMON|YYQ|(?:[BE]|IS)8601DA|WORDDAT|WEEKDAT|NLDATE"
@@ -117,7 +117,7 @@ def _with_labels(column: "pd.Series[float]", labels: Mapping[Any, str]) -> "pd.S
 
 
 def read_parquet(raw: bytes, choose: Chooser) -> Columns:
-    import pyarrow as pa
+    import pyarrow as pa  # type: ignore[import-untyped, unused-ignore]
     from pyarrow import parquet
 
     file = parquet.ParquetFile(pa.BufferReader(raw), page_checksum_verification=True)

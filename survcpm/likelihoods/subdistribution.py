@@ -82,7 +82,7 @@ class _Censoring:
         self.log_before = self._running(falls, self._starts) - falls
 
     @staticmethod
-    def _running(terms: Floats, starts: Ints) -> Floats:
+    def _running(terms: Floats | Ints, starts: Ints) -> Floats:
         retained, sums = np.ones(len(terms)), terms[:, None].astype(float, order="C")
         retained[starts[starts < len(terms)]] = 0.0
         partial.carry_in_place(retained, sums)

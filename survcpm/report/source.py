@@ -101,7 +101,7 @@ def _to_frame(table: Table, columns: Sequence[str]) -> pd.DataFrame:
 
 def labels_in(rows: pd.DataFrame, name: str) -> list[Any]:
     """The distinct values of a column that may be absent."""
-    return rows[name].dropna().astype(object).unique().tolist() if name in rows else []
+    return rows[name].dropna().drop_duplicates().tolist() if name in rows else []
 
 
 def _one_endpoint(rows: pd.DataFrame, options: Options) -> pd.DataFrame:

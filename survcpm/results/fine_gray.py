@@ -32,7 +32,7 @@ def _refused(name: str, instead: str) -> Callable[..., NoReturn]:
 class PredictedIncidence(Distributions):
     """`cdf` is the cause's cumulative incidence, and `survival` is 1 minus that."""
 
-    mean = pseudomedian = Incidence.mean  # type: ignore[assignment]
+    mean = pseudomedian = Incidence.mean
     table = _refused("table()", "Use cdf(t), or cumulative_incidence() for the counts.")
 
     def _read(
@@ -59,9 +59,9 @@ class FineGrayFit(Fit):
     sample = _refused("sample()", "A pseudo-likelihood gives no posterior.")
     save = _refused("save()", "Keep the frames from effects() and predict().")
 
-    def predict(self, newdata: Any) -> PredictedIncidence:
+    def predict(self, newdata: Any, *, marginal: bool = False) -> PredictedIncidence:
         """The cumulative incidence (`cdf`) for each row of `newdata`; groups are row positions."""
-        return _as_incidence(super().predict(newdata))
+        return _as_incidence(super().predict(newdata, marginal=marginal))
 
     def standardize(self, column: str, values: Sequence[Any] | None = None) -> PredictedIncidence:
         """The fitted rows' average cumulative incidence (`cdf`), at each level of `column`."""
@@ -75,7 +75,7 @@ class FineGrayFit(Fit):
 def _as_incidence(plain: Distributions) -> PredictedIncidence:
     return PredictedIncidence(
         plain._curves,
-        plain._groups,
+        None if isinstance(plain._groups, pd.RangeIndex) else plain._groups,
         plain._description,
         plain._title,
         plain._log_likelihood,

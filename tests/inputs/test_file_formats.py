@@ -206,3 +206,13 @@ def test_parquet_keeps_an_order_of_levels_only_if_someone_chose_it(tmp_path):
     assert list(read_table(path, ["arm"])["arm"].cat.categories) == ["B", "A"]
     parquet.write_table(pa.table({"arm": pa.array(["B", "A"]).dictionary_encode()}), path)
     assert read_table(path, ["arm"])["arm"].dtype != "category"
+
+
+def test_a_report_reads_labelled_censoring_codes(tmp_path):
+    codes = pd.DataFrame({"AVAL": range(1, 13), "CNSR": [0, 0, 1, 2] * 3, "ARM": [1, 2, 2] * 4})
+    labels = {"CNSR": {0: "Event", 1: "Alive", 2: "Lost"}, "ARM": {1: "A", 2: "B"}}
+    pyreadstat.write_sav(codes, tmp_path / "x", variable_value_labels=labels)
+    plain = codes.assign(ARM=codes["ARM"].map(labels["ARM"]))
+    ours, theirs = (sc.trial_report(d, arm="ARM", reference="A") for d in (tmp_path / "x", plain))
+    named = theirs.results.replace({"CNSR = 1": "CNSR = Alive", "CNSR = 2": "CNSR = Lost"})
+    pd.testing.assert_frame_equal(ours.results, named)
