@@ -51,6 +51,22 @@ class RandomSd:
         return sd if sd > _ZERO else 0.0
 
     @cached_property
+    def node_range(self) -> tuple[int, int]:
+        return int(self.posterior.nodes.min()), int(self.posterior.nodes.max())
+
+    def or_higher(self) -> "RandomSd":
+        """0 can be a local maximum under a higher one, so climb once more from a large sd."""
+        solution, likelihood = self.solution, self._likelihood
+        if self.estimate or solution.separation is not None:
+            return self
+        start = likelihood.stretched(solution.theta, 1.5 * likelihood.link.spread)
+        ascent = solution.solved.newton().ascend(start, _MOST_STEPS, 1e-8)
+        if ascent.failure or likelihood.sd(ascent.theta) < 0.05:
+            return self
+        other = solve(solution.problem, ascent.theta)
+        return RandomSd(other) if other.objective > solution.objective else self
+
+    @cached_property
     def error(self) -> float:
         """From the information, with the slopes estimated too. It only guides the profile."""
         information = self.solution.evaluation.information
@@ -94,11 +110,7 @@ class _Profile:
 
     def root_at(self, sd: float) -> float:
         likelihood, penalty = self._likelihood, self._problem.penalty
-        # Stretching theta with the spread of the mixture keeps the outcome's distribution.
-        before, after = (
-            math.hypot(likelihood.link.spread, s) for s in (likelihood.sd(self._theta), sd)
-        )
-        start = likelihood.with_sd(likelihood.without_sd(self._theta) * (after / before), sd)
+        start = likelihood.stretched(self._theta, sd)
         ascent = self._newton.ascend(start, _MOST_STEPS, _HEIGHT_TOLERANCE)
         if ascent.failure and not sd:
             fallback = solve(self._problem, likelihood.with_sd(likelihood.fixed.start(), 0.0))

@@ -27,6 +27,7 @@ class NodeScores:
         sd: float,
         rules: Floats,
         rule_starts: Ints,
+        first_even: int,
         start: int,
         stop: int,
         modes: Floats,

@@ -14,6 +14,18 @@ from survcpm.kernels.vector cimport BLOCK, fast_exp, vectorised
 
 import numpy as np
 
+
+cdef extern from *:
+    """
+    #if defined(__GNUC__)
+    #define SURVCPM_PREFETCH(address) __builtin_prefetch(address)
+    #else
+    #define SURVCPM_PREFETCH(address)
+    #endif
+    """
+    void prefetch "SURVCPM_PREFETCH"(const void* address) noexcept nogil
+
+
 # After the five rows of `censored`'s derivatives come the posterior means of z times the slope
 # and times each mass.
 cpdef enum:
@@ -112,7 +124,29 @@ cdef double find_mode(const Cluster* c, double sd, double* z, Terms* t) noexcept
     return 1.0 / sqrt(curvature)
 
 
-cdef vectorised integrate(const Cluster* c, double sd, double mode, double scale,
+cdef double log_height(const Cluster* c, double sd, double z, Terms* t) noexcept nogil:
+    cdef double shift = sd * z, height = -0.5 * z * z
+    cdef Py_ssize_t count, i, first = 0
+    while first < c.size:
+        count = fill_run(c, first, &shift, 1, t)
+        for i in range(count):
+            height += c.weights[c.members[first + i]] * t.log_probability[i]
+        first += count
+    return height
+
+
+cdef double find_end(const Cluster* c, double sd, double mode, double side,
+                     Terms* t) noexcept nogil:
+    """Close in from far to one side, up to where the posterior is about to matter."""
+    cdef double negligible = log_height(c, sd, mode, t) - 20.0, reach = 7.0 + fabs(mode)
+    for _ in range(80):
+        if log_height(c, sd, mode + 0.85 * side * reach, t) > negligible:
+            break
+        reach *= 0.85
+    return mode + side * reach
+
+
+cdef vectorised integrate(const Cluster* c, double sd, double centre, double scale,
                           const double* nodes, const double* log_weights, Py_ssize_t m, Terms* t,
                           double* room, double* summary, double* means, Py_ssize_t stride,
                           double* by_shift, double* by_lower, double* by_sd) noexcept nogil:
@@ -131,7 +165,7 @@ cdef vectorised integrate(const Cluster* c, double sd, double mode, double scale
     cdef double moved = 0.0, stretched = 1.0, spread = 0.0, stiffness = 0.0
     cdef double* out
     for q in range(m):
-        z[q] = mode + scale * nodes[q]
+        z[q] = centre + scale * nodes[q]
         shifts[q] = sd * z[q]
         share[q] = log_weights[q] - 0.5 * z[q] * z[q]
         slope[q] = mass[q] = 0.0
@@ -217,12 +251,21 @@ cdef vectorised gather_terms(const int* members, Py_ssize_t size, Py_ssize_t m,
 
 cdef vectorised gather_cuts(const int* upper, const int* lower, Py_ssize_t size, Py_ssize_t m,
                             const double* by_shift, const double* by_lower, const double* columns,
-                            Py_ssize_t width, double* out) noexcept nogil:
-    """`out` is width x m."""
-    cdef Py_ssize_t i, j
+                            Py_ssize_t width, Py_ssize_t lead, const double* product,
+                            double* out) noexcept nogil:
+    """`out` is width x m.
+
+    Cuts lie all over the axis, and waiting for each would take most of the time. So the entries
+    of `columns` and `product` for the term `lead` places ahead are fetched meanwhile.
+    """
+    cdef Py_ssize_t i, j, ahead
     cdef double above, below
     memset(out, 0, width * m * sizeof(double))
     for i in range(size):
+        ahead = max(upper[i + lead], 0) * width
+        for j in range(3):
+            prefetch(columns + ahead + j * width - j // 2)
+            prefetch(product + ahead + j * width - j // 2)
         for j in range(width):
             above = columns[upper[i] * width + j] if upper[i] >= 0 else 0.0
             below = columns[lower[i] * width + j] if lower[i] >= 0 else 0.0
@@ -304,19 +347,21 @@ cdef class NodeScores:
 
     def fill_posterior(self, int link, const double[:, ::1] bounds, const double[::1] weights,
                        const Py_ssize_t[::1] n_bounded, double sd, const double[:, ::1] rules,
-                       const Py_ssize_t[::1] rule_starts, Py_ssize_t start, Py_ssize_t stop,
-                       double[::1] modes, double[:, ::1] summaries_out, double[:, ::1] means_out):
+                       const Py_ssize_t[::1] rule_starts, Py_ssize_t first_even, Py_ssize_t start,
+                       Py_ssize_t stop, double[::1] modes, double[:, ::1] summaries_out,
+                       double[:, ::1] means_out):
         """Integrate clusters start:stop, seeking each mode from the one in `modes`.
 
         `bounds` has each term's upper bound, lower bound and width at z = 0. A cluster's first
         `n_bounded` terms are intervals, and the others densities at `upper`. From its place in
-        `rule_starts` on, `rules` has its standard nodes t over log(weight) + t^2 / 2.
+        `rule_starts` on, `rules` has its standard nodes t over log(weight) + t^2 / 2. Rules from
+        `first_even` on span -1 to 1 instead, and are stretched from end to end of the posterior.
         `means_out` gets the weighted posterior means of each term's derivatives.
         """
         cdef Terms terms
         cdef Cluster c
         cdef Py_ssize_t j, most = 1
-        cdef double scale
+        cdef double centre, scale, low
         cdef double* scores = &self.room[0]
         for j in range(start, stop):
             most = max(most, self.term_starts[j + 1] - self.term_starts[j])
@@ -330,7 +375,12 @@ cdef class NodeScores:
                 c.members, c.n_bounded = &self.members[self.starts[j]], n_bounded[j]
                 c.size = self.starts[j + 1] - self.starts[j]
                 scale = find_mode(&c, sd, &modes[j], &terms)
-                integrate(&c, sd, modes[j], scale, &rules[0, rule_starts[j]],
+                centre = modes[j]
+                if rule_starts[j] >= first_even:
+                    low = find_end(&c, sd, centre, -1.0, &terms)
+                    scale = 0.5 * (find_end(&c, sd, centre, 1.0, &terms) - low)
+                    centre = low + scale
+                integrate(&c, sd, centre, scale, &rules[0, rule_starts[j]],
                           &rules[1, rule_starts[j]], self.counts[j], &terms, room,
                           &summaries_out[j, 0], &means_out[0, 0], means_out.shape[1],
                           scores + self.term_starts[j], scores + self.n_pairs + self.term_starts[j],
@@ -372,7 +422,8 @@ cdef class NodeScores:
                 first, scores = self.starts[c], &self.room[self.term_starts[c]]
                 size, m = self.starts[c + 1] - first, self.counts[c]
                 gather_cuts(&upper[first], &lower[first], size, m, scores, scores + self.n_pairs,
-                            &columns[0, 0], width, &values[0])
+                            &columns[0, 0], width, min(12, upper.shape[0] - first - size),
+                            &out[0, 0], &values[0])
                 scatter_cuts(&upper[first], &lower[first], size, m, scores, scores + self.n_pairs,
                              &values[0], m, width, &out[0, 0])
 

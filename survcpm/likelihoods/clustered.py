@@ -15,6 +15,10 @@ from survcpm.likelihoods.information import BaselineBlock, NotPositiveDefinite
 from survcpm.likelihoods.linked import LinkedBlock, relabel
 from survcpm.likelihoods.quadrature import Posterior
 
+# Up to these sizes, T is factored for a solve, and inverted for predictions.
+_LARGEST_FACTOR, _LARGEST_INVERSE = 200, 2_500
+_ANCHORS = 48
+
 
 class ClusteredBlock(LinkedBlock):
     """T for the cuts. Its `border`, which the maker sets, has sd's column before the slopes'."""
@@ -55,11 +59,40 @@ class ClusteredBlock(LinkedBlock):
     def _is_chain(self) -> bool:
         return False
 
+    def inverse_entries(self, i: Ints, j: Ints) -> Floats:
+        if self.size <= _LARGEST_INVERSE:
+            return self._inverse[i, j]
+        i, j = np.broadcast_arrays(i, j)
+        if len(np.unique(j)) <= _ANCHORS:
+            return self._solved_entries(i, j)
+        entries = np.array(self._known.inverse_entries(i, j))
+        for column in self._added_root:
+            entries += column[i] * column[j]
+        return entries
+
     @cached_property
-    def _parts(self) -> tuple[Ints, Ints, Ints]:
-        """Clusters reach across strata, so all the cuts are one part."""
-        n = len(self.upper)
-        return np.array([0, self.size]), np.arange(n), np.array([0, n])
+    def _known(self) -> LinkedBlock:
+        rows = self._x, self.upper, self.lower, self._weights
+        return LinkedBlock(rows, self._derivatives, self.size, self._tolerance)
+
+    @cached_property
+    def _added_root(self) -> Floats:
+        """R, with R'R about what not knowing the random intercepts adds to T⁻¹.
+
+        That is smooth along each stratum, so a few of its columns give it (Nyström's method).
+        One solve for every entry would take quadratic time.
+        """
+        starts = self._parts[0]
+        shares = (1 - np.cos(np.linspace(0, np.pi, max(_ANCHORS // (len(starts) - 1), 12)))) / 2
+        places = starts[:-1, None] + shares * (np.diff(starts)[:, None] - 1)
+        anchors = np.unique(np.rint(places).astype(int))
+        added = np.empty((len(anchors), self.size))
+        for start in range(0, len(anchors), 8):
+            units = (np.arange(self.size)[:, None] == anchors[start : start + 8]).astype(float)
+            added[start : start + 8] = (self.solve(units) - self._known.solve(units)).T
+        sizes, axes = np.linalg.eigh(added[:, anchors])
+        kept = sizes > max(1e-7 * sizes[-1], 0.0)
+        return (axes[:, kept] / np.sqrt(sizes[kept])).T @ added
 
     @cached_property
     def _cholesky(self) -> Floats:
@@ -78,7 +111,7 @@ class ClusteredBlock(LinkedBlock):
     def _solve(self, target: Floats, guess: Floats | None) -> Floats:
         if not target.size:
             return np.zeros(target.shape)
-        if self.size <= 200:
+        if self.size <= _LARGEST_FACTOR:
             return lapack.dpotrs(self._cholesky, target, lower=True)[0]
         columns = np.array(target.reshape(self.size, -1), order="C")
         return self._iterate(columns, guess).reshape(target.shape)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from survcpm.likelihoods.links import Link
 # and on Z's, out to ±_REACH, G is right to about 1e-8.
 _LINK_SPACING, _SPACING, _REACH = 1 / 3, 0.6, 10.0
 _BATCH = 1 << 16
+_TABULATED_FROM, _TABLE_REACH, _TABLE_SPACING = 4096, 12.0, 1 / 512
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,16 +29,20 @@ def mixed_link(link: Link, sd: float) -> MixedLink:
     z = np.linspace(-_REACH, _REACH, 2 * count + 1)
     weights = np.exp(-0.5 * z**2)
     weights /= weights.sum()
-    above, below, density = (
-        partial(_average, function, sd * z, weights)
+    spread = float(np.hypot(link.spread, sd))
+    above, below, slope = (
+        _Average(function, sd * z, weights, spread)
         for function in (link.cdf, link.complement, link.density)
     )
 
     def cdf(u: Floats) -> Floats:
-        return np.where(u == np.inf, 1.0, np.minimum(above(u), 1.0))
+        return np.where(u == np.inf, 1.0, np.clip(above(u), 0.0, 1.0))
 
     def complement(u: Floats) -> Floats:
-        return np.where(u == -np.inf, 1.0, np.minimum(below(u), 1.0))
+        return np.where(u == -np.inf, 1.0, np.clip(below(u), 0.0, 1.0))
+
+    def density(u: Floats) -> Floats:
+        return np.maximum(slope(u), 0.0)
 
     def log_cdf(u: Floats) -> Floats:
         p = cdf(u)
@@ -59,17 +64,47 @@ def mixed_link(link: Link, sd: float) -> MixedLink:
         inner = first_true(reached, p.shape, -np.inf)
         return np.select([p == 0, rest == 0], [-np.inf, np.inf], inner)
 
-    by_sd = partial(_average, link.density, sd * z, weights * z)
-    spread = float(np.hypot(link.spread, sd))
+    by_sd = _Average(link.density, sd * z, weights * z, spread)
     return MixedLink(link.name, cdf, complement, log_cdf, density, quantile, spread, by_sd)
 
 
-def _average(
-    function: Callable[[Floats], Floats], shifts: Floats, weights: Floats, u: Floats
-) -> Floats:
-    flat, size = np.ravel(u), max(_BATCH // len(shifts), 1)
-    result = np.empty(len(flat))
-    for start in range(0, len(flat), size):
-        part = slice(start, start + size)
-        result[part] = np.einsum("uz,z", function(flat[part, None] + shifts), weights)
-    return result.reshape(np.shape(u))
+@dataclass(frozen=True, eq=False)
+class _Average:
+    """The weighted sum of function(u + shift). Many values are read from a table instead."""
+
+    function: Callable[[Floats], Floats]
+    shifts: Floats
+    weights: Floats
+    spread: float
+
+    def __call__(self, u: Floats) -> Floats:
+        flat = np.ravel(u)
+        if len(flat) < _TABULATED_FROM:
+            return self._summed(flat).reshape(np.shape(u))
+        places = (np.arcsinh(flat / self.spread) + _TABLE_REACH) / _TABLE_SPACING
+        outside = ~((places >= 0) & (places < self._cubics.shape[1]))
+        places[outside] = 0.0
+        cells = places.astype(np.intp)
+        places -= cells
+        result = self._cubics[3].take(cells)
+        for coefficients in self._cubics[2::-1]:
+            result *= places
+            result += coefficients.take(cells)
+        distinct, positions = np.unique(flat[outside], return_inverse=True)
+        result[outside] = self._summed(distinct)[positions]
+        return result.reshape(u.shape)
+
+    def _summed(self, u: Floats) -> Floats:
+        result, size = np.empty(len(u)), max(_BATCH // len(self.shifts), 1)
+        for start in range(0, len(u), size):
+            values = self.function(u[start : start + size, None] + self.shifts)
+            result[start : start + size] = np.einsum("uz,z", values, self.weights)
+        return result
+
+    @cached_property
+    def _cubics(self) -> Floats:
+        """For each cell of a grid in asinh(u / spread), the cubic through its four neighbours."""
+        steps = np.arange(-1, round(2 * _TABLE_REACH / _TABLE_SPACING) + 2)
+        values = self._summed(self.spread * np.sinh(steps * _TABLE_SPACING - _TABLE_REACH))
+        neighbours = np.lib.stride_tricks.sliding_window_view(values, 4).T
+        return np.linalg.inv(np.vander([-1.0, 0.0, 1.0, 2.0], increasing=True)) @ neighbours

@@ -14,7 +14,9 @@ from survcpm.likelihoods.links import Link
 
 # With fewer, the information is too rough for Newton's method and for standard errors.
 LEAST_NODES = 5
-_LADDER = (8, 12, 16, 24, 32, 48, 64, 96, 128, 192, MOST_NODES)
+# A posterior that these Gauss–Hermite rules cannot follow has a cliff, as when a cluster's outcomes
+# are all the same and sd is large. Evenly spaced nodes then do far better.
+_HERMITE, _EVEN = (8, 12, 16, 24, 32, 48), (64, 96, 160, MOST_NODES)
 # Nodes are added until the clusters' mean error is under this. Estimates then have five digits.
 _ENOUGH = 3e-6
 # Past this mean error, the third digit of the estimates is in doubt.
@@ -22,14 +24,17 @@ TOO_ROUGH = 1e-3
 
 
 @cache
-def _rules(sizes: tuple[int, ...]) -> tuple[Floats, Ints]:
-    """Gauss–Hermite rules end to end, each filled out with nodes of no weight; and their starts."""
+def _rules(hermite: tuple[int, ...]) -> tuple[Floats, Ints]:
+    """These rules and then the even ones, filled out with nodes of no weight; and their starts."""
     parts = []
-    for size in sizes:
+    for size in hermite:
         nodes, weights = special.roots_hermitenorm(size)
         rule = np.tile([[0.0], [-np.inf]], size + -size % LANES)
         rule[:, :size] = nodes, np.log(weights / weights.sum()) + nodes**2 / 2
         parts.append(rule)
+    for size in _EVEN:
+        weight = 2 / (size - 1) / np.sqrt(2 * np.pi)
+        parts.append(np.array([np.linspace(-1, 1, size), np.full(size, np.log(weight))]))
     return np.hstack(parts), np.cumsum([0, *(part.shape[1] for part in parts)])
 
 
@@ -91,7 +96,8 @@ class Integral:
         weights: Floats | None,
         nodes: int | None,
     ) -> None:
-        self._link, self._ladder = link, _LADDER if nodes is None else (nodes,)
+        self._link, self._hermite = link, _HERMITE if nodes is None else (nodes,)
+        self._ladder = self._hermite + _EVEN * (nodes is None)
         self._weights = np.ones(len(clusters)) if weights is None else weights
         self._members = np.argsort(2 * clusters + is_density, kind="stable").astype(np.int32)
         self._sizes = np.bincount(clusters, minlength=n_clusters)
@@ -121,7 +127,7 @@ class Integral:
 
     def _integrate(self, bounds: Floats, sd: float, workspace: Floats) -> Posterior:
         n_clusters, n = len(self._sizes), len(self._members)
-        rules, rule_starts = _rules(self._ladder)
+        rules, rule_starts = _rules(self._hermite)
         rungs = workspace[:n_clusters].astype(np.intp)
         counts, firsts = np.diff(rule_starts)[rungs], rule_starts[rungs]
         pairs, head = int(counts @ self._sizes), 2 * n_clusters + 8 * n
@@ -131,7 +137,8 @@ class Integral:
         modes, room = workspace[n_clusters : 2 * n_clusters], workspace[head:size]
         means, summaries = workspace[2 * n_clusters : head].reshape(8, n), np.empty((n_clusters, 5))
         scores = NodeScores(self._members, self._starts, counts, room)
-        fixed = self._link.code, bounds, self._weights, self._n_bounded, sd, rules, firsts
+        even = int(rule_starts[len(self._hermite)])
+        fixed = self._link.code, bounds, self._weights, self._n_bounded, sd, rules, firsts, even
         in_pieces(
             lambda start, stop: scores.fill_posterior(*fixed, start, stop, modes, summaries, means),
             n_clusters,

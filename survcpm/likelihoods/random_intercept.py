@@ -116,7 +116,12 @@ class RandomLikelihood(ABC):
             variance = (first**2 - second).sum() / (second**2 - fourth).sum()
         # The null baseline describes the mixture, in which this is the clusters' share.
         share = float(np.clip(np.nan_to_num(variance / self.link.spread**2), 0.01, 0.8))
-        return self.with_sd(theta, self.link.spread * share**0.5) / (1 - share) ** 0.5
+        return self.stretched(self.with_sd(theta, 0.0), self.link.spread / (1 / share - 1) ** 0.5)
+
+    def stretched(self, theta: Floats, sd: float) -> Floats:
+        """A theta with another sd, but about the same distribution of the outcome."""
+        before, after = np.hypot(self.link.spread, [self.sd(theta), sd])
+        return self.with_sd(self.without_sd(theta) * (after / before), sd)
 
     def start_near(self, other: Self, theta: Floats) -> Floats:
         """Fewer rows leave broken clusters, which say little about sd."""

@@ -114,7 +114,7 @@ def solve_random(problem: Problem, name: str, nodes: int | None) -> Solution:
     """As `solve`, but the standard deviation must be finite and the quadrature good enough."""
     found = None
     with suppress(ConvergenceError, NotPositiveDefinite):
-        sd = RandomSd(solve(problem))
+        sd = RandomSd(solve(problem)).or_higher()
         if sd.error < _UNDETERMINED * (1 + sd.estimate) or not sd.estimate:
             found = sd
     rough = found is not None and found.posterior.mean_error > TOO_ROUGH

@@ -64,9 +64,8 @@ def _sd_frame(fitted: Fitted, alpha: float) -> pd.DataFrame:
 
 
 def random_fact(fitted: Fitted) -> tuple[str, str]:
-    nodes = _sd_of(fitted).posterior.nodes
-    used = " to ".join(map(str, dict.fromkeys([nodes.min(), nodes.max()])))
-    clusters = f"{len(nodes):,} clusters of {fitted.model.random}"
+    used = " to ".join(map(str, dict.fromkeys(_sd_of(fitted).node_range)))
+    clusters = f"{len(fitted.random_labels or ()):,} clusters of {fitted.model.random}"
     return "Random", f"normal intercept, {clusters}; adaptive quadrature on {used} nodes"
 
 
