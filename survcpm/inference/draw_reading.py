@@ -29,10 +29,12 @@ def read_draws(curves: Curves, readout: Readout, family: Ints, alpha: float | No
     for part in _parts(curves, readout, family):
         ranges = (_ranges(curves, readout, family[part], early) for early in placements)
         result[:, part] = _summarise(ranges, isinstance(readout, InvertedReadout), alpha)[:4]
-    if isinstance(readout, Quantile) and not readout.cells:
-        hidden = curves.axis(family[0]).is_cell(result)
-        hidden[1] = False
-        result[hidden] = np.nan
+    if isinstance(readout, Quantile):
+        axis = curves.axis(family[0])
+        if not readout.midpoint or axis.highs is not None:
+            result[1] = np.nan  # Levels, and values under a limit, are not numbers.
+        if not readout.cells:
+            result[axis.is_cell(result)] = np.nan
     return result[:1] if alpha is None else result
 
 

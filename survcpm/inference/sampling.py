@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from survcpm.arrays import Floats, Ints, read_only
-from survcpm.errors import DataError
+from survcpm.errors import ConvergenceError, DataError
 from survcpm.kernels import threads
 from survcpm.likelihoods.posterior import PosteriorDensity
 
@@ -19,6 +19,8 @@ MAX_NUMBERS = 60_000_000
 # With fewer rows, chains on several threads would mostly wait for Python's lock.
 _THREADS_FROM = 5_000
 _WATCHED_CUTS = 12
+# One chain tunes for this many draws, and takes as many, to choose the coordinates.
+_PILOT = 150
 _STATISTICS = {
     "diverging": "diverging",
     "energy": "energy",
@@ -107,51 +109,62 @@ def run_chains(
             f"{steps:,} draws, warm-up included, of {density.size:,} parameters are past the limit "
             f"of {MAX_NUMBERS:,} numbers. Round the outcome to fewer values, or take fewer draws."
         )
-    nutpie, from_pyfunc = (
-        bayes_library("nutpie"),
-        bayes_library("nutpie.compiled_pyfunc").from_pyfunc,
-    )
-    with tqdm(total=steps, desc="Sampling", unit="draw", disable=None if progress else True) as bar:
-
-        def make_recorder(*_: int) -> Callable[[Floats], dict[str, Floats]]:
-            kernel = density.kernel()
-
-            def record(position: Floats) -> dict[str, Floats]:
-                theta = position.copy()
-                kernel.fill_intercepts(position, theta[:k])
-                bar.update()
-                return {"theta": theta}
-
-            return record
-
-        model = from_pyfunc(
-            density.size,
-            density.kernel,
-            make_recorder,
-            [np.dtype(float)],
-            [(density.size,)],
-            ["theta"],
-            make_initial_point_fn=density.start,
+    nutpie, n_pilot = bayes_library("nutpie"), 2 * _PILOT * bool(density.n_columns)
+    settings = {"seed": seed, "target_accept": target_accept}
+    hidden = None if progress else True
+    with tqdm(total=steps + n_pilot, desc="Sampling", unit="draw", disable=hidden) as bar:
+        if n_pilot:
+            model = _model(density, bar, hazards=True)
+            pilot = _sample(nutpie, model, draws=_PILOT, tune=_PILOT, chains=1, **settings)
+            density.adapt(pilot.posterior["theta"].to_numpy()[0])
+        cores = min(chains, threads.thread_count()) if density.n_terms >= _THREADS_FROM else 1
+        model = _model(density, bar, hazards=False)
+        trace = _sample(
+            nutpie, model, draws=draws, tune=warmup, chains=chains, cores=cores, **settings
         )
-        sampler = nutpie.sample(
-            model,
-            draws=draws,
-            tune=warmup,
-            chains=chains,
-            cores=min(chains, threads.thread_count()) if density.n_terms >= _THREADS_FROM else 1,
-            seed=seed,
-            target_accept=target_accept,
-            save_warmup=False,
-            progress_bar=False,
-            # Left to block, nutpie would answer an interrupt with unfinished chains.
-            blocking=False,
-        )
-        try:
-            trace = sampler.wait()
-        except KeyboardInterrupt:
-            sampler.cancel()
-            raise
     theta = trace.posterior["theta"].to_numpy().reshape(chains * draws, density.size)
     statistics = {new: trace.sample_stats[old].to_numpy() for old, new in _STATISTICS.items()}
     slopes = theta[:, k:] @ density.to_slopes.T
     return Draws(density, read_only(theta[:, :k]), read_only(slopes), statistics, chains, seed)
+
+
+def _model(density: PosteriorDensity, bar: Any, hazards: bool) -> Any:
+    """A draw is recorded as the intercepts, or the cells' hazards, and then the slopes."""
+
+    def make_recorder(*_: int) -> Callable[[Floats], dict[str, Floats]]:
+        kernel = density.kernel()
+
+        def record(position: Floats) -> dict[str, Floats]:
+            theta = position.copy()
+            kernel.fill_cells(position, theta[: density.n_cuts], hazards)
+            bar.update()
+            return {"theta": theta}
+
+        return record
+
+    return bayes_library("nutpie.compiled_pyfunc").from_pyfunc(
+        density.size,
+        density.kernel,
+        make_recorder,
+        [np.dtype(float)],
+        [(density.size,)],
+        ["theta"],
+        make_initial_point_fn=density.start,
+    )
+
+
+def _sample(nutpie: Any, model: Any, **settings: Any) -> Any:
+    # Left to block, nutpie would answer an interrupt with unfinished chains.
+    sampler = nutpie.sample(
+        model, save_warmup=False, progress_bar=False, blocking=False, **settings
+    )
+    try:
+        return sampler.wait()
+    except KeyboardInterrupt:
+        sampler.cancel()
+        raise
+    except RuntimeError as error:
+        raise ConvergenceError(
+            f"The sampler stopped: {str(error).splitlines()[0]}. Look for extreme values in the "
+            "offset, the weights and the prior, or try another link."
+        ) from error

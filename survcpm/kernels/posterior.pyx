@@ -7,6 +7,7 @@ cell and of all after it. With no covariates they stay independent under right-c
 A cell's coordinate z gives -log(1 - h) = s^2 exp(-sparse / s) / exposure, with s = log(1 + e^z).
 The square steadies the variance of a count. A cell that may be empty has a prior spread over
 1 / own orders of size, which the second factor folds into a few units of z.
+The log of exposure may be linear in the slopes, so that they move without z having to follow.
 """
 
 from libc.math cimport INFINITY, M_PI, exp, expm1, fabs, log, log1p, tan
@@ -24,14 +25,21 @@ cdef enum:
 
 # The rows of the workspace, which has one column for each cut and two for the open bounds.
 cdef enum:
-    ALPHA, BY_TOTAL, BY_Z, LOG_PRIOR, PRIOR_SLOPE, ALPHA_SLOPE, N_WORK
+    ALPHA, HAZARD, BY_TOTAL, BY_Z, LOG_PRIOR, PRIOR_SLOPE, STRETCH_SLOPE, ALPHA_SLOPE, N_WORK
 
 
 cdef vectorised place_hazards(const double* z, const double* own, const double* later,
-                              const double* sparse, const double* log_exposure, Py_ssize_t k,
-                              double* hazard, double* by_z, double* log_prior,
-                              double* prior_slope) noexcept nogil:
-    """Each cell's -log(1 - h) and the log of its prior density in z, with their derivatives."""
+                              const double* sparse, Py_ssize_t k, double* work) noexcept nogil:
+    """Each cell's -log(1 - h), from the log of exposure in its place, and its log-prior in z.
+
+    BY_Z is the slope in z of the hazard's log, and STRETCH_SLOPE that of the log of BY_Z.
+    PRIOR_SLOPE is that of the rest of the log-prior, in the hazard's log.
+    """
+    cdef double* hazard = work + <int>HAZARD * (k + 2)
+    cdef double* by_z = work + <int>BY_Z * (k + 2)
+    cdef double* log_prior = work + <int>LOG_PRIOR * (k + 2)
+    cdef double* prior_slope = work + <int>PRIOR_SLOPE * (k + 2)
+    cdef double* stretch_slope = work + <int>STRETCH_SLOPE * (k + 2)
     cdef Py_ssize_t j
     cdef double tail, one_more, s, inverse, rise, log_hazard, value, ratio
     cdef Exponential outlast
@@ -40,14 +48,14 @@ cdef vectorised place_hazards(const double* z, const double* own, const double* 
         one_more = 1.0 + tail
         # The last term puts back what rounding took from 1 + tail.
         s = max(z[j], 0.0) + (fast_log(one_more) + (tail - (one_more - 1.0)) / one_more)
-        hazard[j] = s
+        stretch_slope[j] = s
         by_z[j] = (1.0 if z[j] > 0.0 else tail) / one_more
     for j in range(k):
-        s, rise = hazard[j], by_z[j]
+        s, rise = stretch_slope[j], by_z[j]
         inverse = 1.0 / s
-        hazard[j] = 2.0 * fast_log(s) - sparse[j] * inverse - log_exposure[j]
+        hazard[j] = 2.0 * fast_log(s) - sparse[j] * inverse - hazard[j]
         by_z[j] = rise * inverse * (2.0 + sparse[j] * inverse)
-        prior_slope[j] = 1.0 - rise + 2.0 * rise * (1.0 / (2.0 * s + sparse[j]) - inverse)
+        stretch_slope[j] = 1.0 - rise + 2.0 * rise * (1.0 / (2.0 * s + sparse[j]) - inverse)
     for j in range(k):
         log_hazard = hazard[j]
         value = fast_exp(min(log_hazard, 700.0))
@@ -55,11 +63,8 @@ cdef vectorised place_hazards(const double* z, const double* own, const double* 
         ratio = -outlast.minus_one / value if value > 1e-100 else 1.0
         log_prior[j] = own[j] * log_hazard - later[j] * value + fast_log(by_z[j])
         log_prior[j] += (own[j] - 1.0) * fast_log(ratio)
-        prior_slope[j] += by_z[j] * (
-            own[j] + (own[j] - 1.0) * (outlast.value / ratio - 1.0) - later[j] * value
-        )
+        prior_slope[j] = own[j] + (own[j] - 1.0) * (outlast.value / ratio - 1.0) - later[j] * value
         hazard[j] = value
-        by_z[j] *= value
 
 
 cdef vectorised invert(int link, Py_ssize_t k, double* alpha, double* by_total) noexcept nogil:
@@ -96,21 +101,22 @@ cdef class LogPosterior:
 
     Rows have the probability F(alpha[upper] + eta) - F(alpha[lower] + eta), where the cut k is
     open above and k + 1 below. `x` is p x n. `cells` is 4 x k: own, later, sparse and the log of
-    exposure. Stratum s has the cuts from starts[s]. The slopes b add b'pull - b'precision b / 2.
-    It has a workspace, so each thread needs its own.
+    exposure, to which the slopes b add b'shear. They add b'pull - b'precision b / 2 to the value.
+    Stratum s has the cuts from starts[s]. It has a workspace, so each thread needs its own.
     """
 
     cdef int link
-    cdef const double[:, ::1] x, cells, precision
+    cdef const double[:, ::1] x, cells, shear, precision
     cdef const int[::1] upper, lower, starts
     cdef const double[::1] weights, offset, pull
     cdef double[:, ::1] work
     cdef Py_ssize_t k, p, n
 
-    def __init__(self, int link, x, upper, lower, weights, offset, starts, cells, precision, pull):
+    def __init__(self, int link, x, upper, lower, weights, offset, starts, cells, shear, precision,
+                 pull):
         self.link, self.x, self.upper, self.lower = link, x, upper, lower
         self.weights, self.offset, self.starts, self.cells = weights, offset, starts, cells
-        self.precision, self.pull = precision, pull
+        self.shear, self.precision, self.pull = shear, precision, pull
         self.k, self.p, self.n = cells.shape[1], x.shape[0], x.shape[1]
         self.work = np.zeros((N_WORK, self.k + 2))
         self.work[<int>ALPHA, self.k], self.work[<int>ALPHA, self.k + 1] = INFINITY, -INFINITY
@@ -127,24 +133,26 @@ cdef class LogPosterior:
             self.pull_back(&out[0])
         return value, gradient
 
-    def fill_intercepts(self, const double[::1] position, double[::1] alpha_out):
+    def fill_cells(self, const double[::1] position, double[::1] cells_out, bint hazards):
+        """Fill each cut's intercept or, with `hazards`, its cell's -log(1 - h)."""
         self.place(&position[0])
-        alpha_out[:] = self.work[<int>ALPHA, :self.k]
+        cells_out[:] = self.work[<int>HAZARD if hazards else <int>ALPHA, :self.k]
 
     cdef double place(self, const double* z) noexcept nogil:
         """Fill the intercepts, and return the cells' log-prior."""
         cdef Py_ssize_t s, j
         cdef double running
         cdef double* alpha = &self.work[<int>ALPHA, 0]
+        cdef double* hazard = &self.work[<int>HAZARD, 0]
+        memcpy(hazard, &self.cells[3, 0], self.k * sizeof(double))
+        add_combination(&self.shear[0, 0], self.k, self.p, self.k, z + self.k, hazard)
         place_hazards(
-            z, &self.cells[0, 0], &self.cells[1, 0], &self.cells[2, 0], &self.cells[3, 0], self.k,
-            alpha, &self.work[<int>BY_Z, 0], &self.work[<int>LOG_PRIOR, 0],
-            &self.work[<int>PRIOR_SLOPE, 0],
+            z, &self.cells[0, 0], &self.cells[1, 0], &self.cells[2, 0], self.k, &self.work[0, 0]
         )
         for s in range(self.starts.shape[0] - 1):
             running = 1e-60  # An empty first cell would make an intercept infinite.
             for j in range(self.starts[s], self.starts[s + 1]):
-                running += alpha[j]
+                running += hazard[j]
                 alpha[j] = running
         invert(self.link, self.k, alpha, &self.work[<int>BY_TOTAL, 0])
         return total(&self.work[<int>LOG_PRIOR, 0], NULL, self.k)
@@ -194,10 +202,14 @@ cdef class LogPosterior:
     cdef void pull_back(self, double* gradient) noexcept nogil:
         """A cell's hazard moves the intercept of its own cut and of every later one."""
         cdef Py_ssize_t s, j
-        cdef double running
+        cdef double running, slope
         cdef double[:, ::1] work = self.work
+        cdef double* by_exposure = &work[<int>PRIOR_SLOPE, 0]
         for s in range(self.starts.shape[0] - 1):
             running = 0.0
             for j in range(self.starts[s + 1] - 1, self.starts[s] - 1, -1):
                 running += work[<int>ALPHA_SLOPE, j] * work[<int>BY_TOTAL, j]
-                gradient[j] = running * work[<int>BY_Z, j] + work[<int>PRIOR_SLOPE, j]
+                slope = running * work[<int>HAZARD, j] + work[<int>PRIOR_SLOPE, j]
+                gradient[j] = slope * work[<int>BY_Z, j] + work[<int>STRETCH_SLOPE, j]
+                by_exposure[j] = -slope
+        add_column_sums(&self.shear[0, 0], self.k, self.p, self.k, by_exposure, gradient + self.k)

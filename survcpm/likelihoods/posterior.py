@@ -11,6 +11,9 @@ from survcpm.likelihoods.axis import Axis
 from survcpm.likelihoods.intervals import IntervalLikelihood
 from survcpm.likelihoods.links import Link
 
+# Cells are adapted in runs: about this many at most, each with at least this many events.
+_MOST_RUNS, _LEAST_EVENTS = 24, 4
+
 
 class PosteriorDensity:
     """A Dirichlet prior on each stratum's cells, and a normal one on the slopes.
@@ -54,6 +57,9 @@ class PosteriorDensity:
         exposure = self._events / np.log1p(self._events / (survivors + self.later))
         sparse = np.maximum(1 - certain - self.own, 0.0)
         self._cells = np.array([self.own, self.later, sparse, np.log(exposure)])
+        self._shear = np.zeros((self.n_columns, self.n_cuts))
+        self._centre = np.linalg.solve(np.eye(self.n_columns) + self._precision, self._pull)
+        self._spread = np.ones(self.n_columns)
 
     def kernel(self) -> LogPosterior:
         rows, k = self._rows, self.n_cuts
@@ -66,16 +72,43 @@ class PosteriorDensity:
             self._offset,
             self.starts,
             self._cells,
+            self._shear,
             self._precision,
             self._pull,
         )
 
     def start(self, seed: int) -> Floats:
-        """A random position, near the curve that ignores the covariates."""
+        """A random position, more widely spread than the posterior is expected to be."""
         rng = np.random.default_rng(seed)
-        centre = np.linalg.solve(np.eye(self.n_columns) + self._precision, self._pull)
         cells = np.sqrt(self._events) + rng.uniform(-1, 1, self.n_cuts)
-        return np.concatenate([cells, centre + rng.uniform(-2, 2, self.n_columns)])
+        slopes = rng.uniform(-2, 2, self.n_columns)
+        return np.concatenate([cells, self._centre + self._spread * slopes])
+
+    def adapt(self, pilot: Floats) -> None:
+        """Change the coordinates, but not the posterior, to suit rough draws of hazards and slopes.
+
+        With strong or infinite effects the hazards at the mean covariates follow the slopes along
+        a narrow ridge. Each run of cells is regressed on the slopes, and that part taken out.
+        """
+        hazards, slopes = np.hsplit(pilot, [self.n_cuts])
+        self._centre, self._spread = slopes.mean(axis=0), 1.5 * slopes.std(axis=0)
+        least = max(self._events.sum() / _MOST_RUNS, _LEAST_EVENTS)
+        strata = np.arange(len(self.starts) - 1).repeat(np.diff(self.starts))
+        keys = (self._events.cumsum() - self._events / 2) // least + strata
+        _, firsts, run = np.unique(keys, return_index=True, return_inverse=True)
+        usual = self._events / np.exp(self._cells[3])
+        slopes = slopes - self._centre
+        sums = np.add.reduceat(hazards, firsts, axis=1) / np.add.reduceat(usual, firsts)
+        level, trend, rest = _regress(np.log(sums + 1e-300), slopes, 0.2)
+        steady = rest < 4  # A run that is often empty shows nothing.
+        level, trend = (level * steady)[run], (trend * steady)[:, run]
+        # Beside the gap between two separated groups, a cell does not follow its run.
+        logs = np.log(hazards / usual + 1e-300) - level - slopes @ trend
+        own_level, own_trend, rest = _regress(logs, slopes, 0.3)
+        apart = (rest < 4) & own_trend.any(axis=0)
+        level, trend = level + own_level * apart, trend + own_trend * apart
+        self._cells[3] += self._centre @ trend - level
+        self._shear = np.ascontiguousarray(-trend)
 
     def _counts(self) -> tuple[Floats, Floats, Floats]:
         """For each cut's cell, the weight that ends there, that surely does, and that goes on.
@@ -116,3 +149,14 @@ def _cell_shares(axis: Axis, hazards: Floats) -> Floats:
     equal = shares <= 1 / size
     shares[equal] = max(1 - shares[~equal].sum(), 1e-6) / max(equal.sum(), 1)
     return shares / shares.sum()
+
+
+def _regress(values: Floats, centred: Floats, least_share: float) -> tuple[Floats, Floats, Floats]:
+    """Each column's mean, its trend if that explains enough, and the variance about the trend."""
+    (n, p), level = centred.shape, values.mean(axis=0)
+    values = values - level
+    if 4 * p > n:
+        return level, np.zeros((p, len(level))), values.var(axis=0)
+    trend = np.linalg.lstsq(centred, values)[0]
+    rest = ((values - centred @ trend) ** 2).sum(axis=0) / (n - p - 1)
+    return level, trend * (rest < (1 - least_share) * values.var(axis=0)), rest

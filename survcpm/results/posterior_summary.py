@@ -123,12 +123,18 @@ def _coefficients(posterior: "Posterior", table: pd.DataFrame, alpha: float) -> 
 
 def _notes(posterior: "Posterior", table: pd.DataFrame) -> list[str]:
     fitted = posterior._fitted
-    y = fitted.description.outcome_name
+    description = fitted.description
+    y = "the outcome" if description.kind == "interval" else description.outcome_name
     notes = [measure_of(fitted).meaning]
     if posterior.benefit is None:
-        notes.append(f"For P(benefit), say which {y} is better: benefit='higher' or 'lower'.")
+        notes.append(
+            f"For P(benefit), say which values of {y} are better: benefit='higher' or 'lower'."
+        )
     else:
-        notes.append(f"P(benefit) is the probability that the term makes {y} {posterior.benefit}.")
+        notes.append(
+            f"P(benefit) is the probability that the term goes with {posterior.benefit} values of "
+            f"{y}. If those are worse, sample with the other benefit=."
+        )
     if any(component.knots for component in fitted.encoder.components):
         notes.append("For a spline's effect, use contrast() or predict().")
     shifts = np.abs(table["estimate"].to_numpy() - fitted.coefficients)

@@ -27,7 +27,7 @@ class SamplingMethods:
         *,
         benefit: str | None = None,
         warmup: int = 400,
-        target_accept: float = 0.8,
+        target_accept: float | None = None,
         progress: bool = True,
     ) -> "Posterior":
         """Draw from the posterior of a free-baseline model. It needs the extra `bayes`.
@@ -41,10 +41,11 @@ class SamplingMethods:
         prior
             By default `Prior()`, which is weak and scaled to the data.
         benefit : {"higher", "lower"}
-            Which values of the outcome are better. For survival times the default is "higher",
-            so longer; any other outcome has a probability of benefit only once this is given.
+            Which values of the outcome are better. For `Surv`, `cox` and `aft` the default is
+            "higher", so longer times. Otherwise there is no `p_benefit` until this is given.
         target_accept
-            Nearer 1, the sampler takes smaller steps and diverges less.
+            Nearer 1, the sampler takes smaller steps and diverges less. By default it is 0.8,
+            but 0.95 when the likelihood has no finite maximum.
         progress
             Whether to show a progress bar in a terminal or notebook.
         """
@@ -59,6 +60,8 @@ class SamplingMethods:
             raise TypeError("prior= takes an sc.Prior, such as sc.Prior({'age': (0, 0.05)}).")
         if benefit not in (None, "higher", "lower"):
             raise ValueError(f"benefit={benefit!r} is not 'higher' or 'lower'.")
+        if target_accept is None:
+            target_accept = 0.8 if fitted.estimate.solution.separation is None else 0.95
         if not isinstance(target_accept, Real) or not 0 < target_accept < 1:
             raise ValueError(f"target_accept={target_accept!r} is not between 0 and 1.")
         counts = (
@@ -67,7 +70,9 @@ class SamplingMethods:
             _whole("warmup", warmup, 20),
         )
         seed = secrets.randbits(32) if seed is None else _whole("seed", seed, 0)
-        if benefit is None and fitted.description.kind == "survival":
+        if benefit is None and (
+            fitted.description.kind == "survival" or fitted.model.call != "cpm"
+        ):
             benefit = "higher"
 
         rows, link = fitted.estimate.solution.problem.rows, fitted.model.link
