@@ -24,6 +24,7 @@ from survcpm.models.classical import (
 from survcpm.models.comparison import compare, compare_links
 from survcpm.models.competing import cumulative_incidence, gray_test
 from survcpm.models.fine_gray import fine_gray
+from survcpm.models.loading import load
 from survcpm.models.logrank import logrank
 from survcpm.models.nonparametric import ecdf, kaplan_meier
 from survcpm.models.parametric_baseline import Spline
@@ -74,6 +75,7 @@ __all__ = [
     "gray_test",
     "kaplan_meier",
     "kruskal_wallis",
+    "load",
     "logrank",
     "penalty_path",
     "rank_difference",

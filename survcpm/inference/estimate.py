@@ -7,7 +7,9 @@ import numpy as np
 
 from survcpm.arrays import Bools, Floats, Ints
 from survcpm.estimation.problem import Solution, solve
+from survcpm.inference.limit import Limit
 from survcpm.inference.limit_curves import LimitCurves
+from survcpm.inference.random_sd import RandomSd
 from survcpm.inference.regression_curves import RegressionCurves
 from survcpm.inference.variance import Covariance, ModelCovariance, SandwichCovariance
 from survcpm.likelihoods.information import Information, solve_positive
@@ -30,6 +32,14 @@ class Estimate:
     solution: Solution
     robust: bool = False
     clusters: Ints | None = None
+
+    @cached_property
+    def is_shrunk(self) -> bool:
+        return self.solution.solved.penalty is not None
+
+    @cached_property
+    def n_clusters(self) -> int | None:
+        return None if self.clusters is None else int(self.clusters.max()) + 1
 
     @cached_property
     def _curvature(self) -> Floats:
@@ -85,7 +95,7 @@ class Estimate:
         kept = contrasts[:, solution.columns]
         values = kept @ solution.finite_slopes
         variances = np.einsum("mp,mp->m", kept @ self.covariance.slopes, kept)
-        if solution.solved.penalty is not None:
+        if self.is_shrunk:
             variances[self.only_held(contrasts)] = np.nan
         if solution.separation is None:
             return values, variances
@@ -95,7 +105,7 @@ class Estimate:
         values = np.select([rises & falls, rises, falls], [np.nan, np.inf, -np.inf], values)
         return values, np.where(rises | falls, np.nan, variances)
 
-    @property
+    @cached_property
     def n_parameters(self) -> float:
         """Those of the baseline and the slopes, for AIC; a shrunk slope counts as under 1."""
         solution = self.solution
@@ -125,6 +135,16 @@ class Estimate:
         # The likelihood has no baseline of its own, and one was estimated after it.
         return ModelCovariance(self.baseline.information, self.covariance.slopes)
 
+    @cached_property
+    def random_sd(self) -> RandomSd:
+        """Only with a random intercept."""
+        return RandomSd(self.solution)
+
+    @cached_property
+    def limit(self) -> Limit:
+        """Only with separation."""
+        return Limit.of(self.solution)
+
     def curves(
         self, x: Floats, offset: Floats | None, strata: Ints
     ) -> RegressionCurves | LimitCurves:
@@ -134,7 +154,7 @@ class Estimate:
         eta = kept @ solution.finite_slopes + (0.0 if offset is None else offset)
         if solution.separation is None:
             return RegressionCurves(self.baseline, covariance, x, eta, strata)
-        return LimitCurves(solution, self.baseline, covariance, x, eta, strata)
+        return LimitCurves(self.limit, self.baseline, covariance, x, eta, strata)
 
 
 def lost_freedom(information: Floats, curvature: Floats) -> float:

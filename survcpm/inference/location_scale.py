@@ -60,13 +60,13 @@ class LocationScale:
         """Of the values with these gradients; NaN for those that have none."""
         known = np.asarray(np.isfinite(gradients).all(axis=1))
         gradients = np.where(known[:, None], gradients, 0.0)
-        covariance = gradients @ self._theta_covariance() @ gradients.T
+        covariance = gradients @ self.theta_covariance() @ gradients.T
         return np.where(np.outer(known, known), covariance, np.nan)
 
     def errors(self, gradients: Floats) -> Floats:
-        return root(np.einsum("mq,mq->m", gradients @ self._theta_covariance(), gradients))
+        return root(np.einsum("mq,mq->m", gradients @ self.theta_covariance(), gradients))
 
-    def _theta_covariance(self) -> Floats:
+    def theta_covariance(self) -> Floats:
         covariance = self.estimate.covariance
         gamma = np.arange(covariance.n_baseline)
         cross = covariance.with_slopes(gamma)

@@ -85,7 +85,8 @@ def signed_rank_statistic(differences: Floats) -> float:
 def cross_table(levels: Ints, codes: Ints, counts: Floats | None) -> Floats:
     """The rows at each level in each group: (groups, levels)."""
     shape = int(codes.max()) + 1, int(levels.max()) + 1
-    return np.bincount(codes * shape[1] + levels, counts, shape[0] * shape[1]).reshape(shape) * 1.0
+    cells = np.bincount(codes * shape[1] + levels, counts, shape[0] * shape[1])
+    return cells.reshape(shape).astype(np.float64)
 
 
 def pearson_statistic(table: Floats) -> float:

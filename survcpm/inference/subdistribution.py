@@ -1,17 +1,13 @@
 """The curves of a Fine–Gray model, with errors from each row's influence on them."""
 
-from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
-from survcpm.arrays import Floats, Ints
-from survcpm.estimation.problem import Solution
+from survcpm.arrays import Floats
 from survcpm.inference.estimate import Estimate
-from survcpm.inference.limit_curves import LimitCurves
-from survcpm.inference.regression_curves import RegressionCurves
 from survcpm.inference.variance import Covariance, SandwichCovariance
-from survcpm.likelihoods.subdistribution import Subdistribution, SubdistributionScores
+from survcpm.likelihoods.subdistribution import SubdistributionScores
 
 
 class SubdistributionEstimate(Estimate):
@@ -22,15 +18,6 @@ class SubdistributionEstimate(Estimate):
         rows, scores = self.solution.solved.rows, self.solution.evaluation.scores
         clusters = None if self.clusters is None else self.clusters[rows.timeline.order]
         return _CurveSandwich(self.baseline.information, scores, rows.n_rows, clusters)
-
-    def curves(
-        self, x: Floats, offset: Floats | None, strata: Ints
-    ) -> RegressionCurves | LimitCurves:
-        curves = super().curves(x, offset, strata)
-        if isinstance(curves, RegressionCurves):
-            return curves
-        eta = curves.finite.eta
-        return _LongerLimit(self.solution, self.baseline, self.curve_covariance, x, eta, strata)
 
 
 class _CurveSandwich(SandwichCovariance):
@@ -45,17 +32,3 @@ class _CurveSandwich(SandwichCovariance):
         if self._clusters is None or not len(by_row):
             return by_row
         return np.array([np.bincount(self._clusters, row) for row in by_row])
-
-
-class _LongerLimit(LimitCurves):
-    """A row with a competing event is seen to be free of the cause to its stratum's end."""
-
-    def _narrow(self, solution: Solution, fitted_scores: Floats, scores: Floats) -> None:
-        problem = solution.problem
-        assert isinstance(problem.family, Subdistribution)
-        timeline = problem.rows.timeline
-        ends = timeline.starts[1:][timeline.row_strata()] - 1
-        low = np.where(problem.family.competing[timeline.order], ends, timeline.low)
-        rows = replace(problem.rows, timeline=replace(timeline, low=low))
-        longer = replace(solution, problem=replace(problem, rows=rows))
-        super()._narrow(longer, fitted_scores, scores)

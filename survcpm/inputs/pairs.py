@@ -19,7 +19,7 @@ def complete_pairs(sample: Sample, missing: str) -> tuple[Sample, Ints]:
     assert groups is not None
     assert subjects is not None
     n, places = len(groups.codes), groups.codes * len(subjects.labels) + subjects.codes
-    rows = np.full(2 * len(subjects.labels), -1)
+    rows: Ints = np.full(2 * len(subjects.labels), -1)
     rows[places] = np.arange(n)
     if np.count_nonzero(rows >= 0) < n:
         raise DataError(
@@ -28,7 +28,7 @@ def complete_pairs(sample: Sample, missing: str) -> tuple[Sample, Ints]:
             "each group: correct these rows, or fit a model with a random intercept."
         )
     rows = rows.reshape(2, -1)
-    complete = (rows >= 0).all(axis=0)
+    complete = rows.min(axis=0) >= 0
     if complete.all():
         return sample, rows
     kept = complete[subjects.codes]

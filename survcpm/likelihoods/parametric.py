@@ -214,8 +214,18 @@ class ParametricLikelihood:
         places = np.full(self.rows.timeline.n_strata, -1)
         places[self._strata] = np.arange(len(self._strata))
         gamma = self.filled(theta)[: self._n_gamma].reshape(-1, self.basis.size)
+        values = self.rows.timeline.values
+        seen = (values > (0.0 if self.basis.logarithmic else -np.inf)) & (values < np.inf)
+        span = values.min(where=seen, initial=np.inf), values.max(where=seen, initial=-np.inf)
         return SmoothBaseline(
-            self.link, evaluation.information, self.rows, self.basis, gamma, places, self._ever_ends
+            self.link,
+            evaluation.information,
+            self.rows,
+            self.basis,
+            gamma,
+            places,
+            self._ever_ends,
+            span,
         )
 
 

@@ -22,26 +22,27 @@ class SmoothBaseline:
     """α = gamma[places[stratum]]·basis.
 
     A stratum whose place is -1 has an infinite α: -inf if some row in it `ends`, else +inf.
+    `span` holds the least and the greatest value seen; `rows` is None for a stored fit.
     """
 
     link: Link
     information: Information
-    rows: Rows
+    rows: Rows | None
     basis: Basis
     gamma: Floats
     places: Ints
     ends: Bools
+    span: tuple[float, float]
 
     @cached_property
     def table(self) -> RiskTable | None:
-        timeline = self.rows.timeline
-        return RiskTable.of(timeline, self.rows.weights) if timeline.high is None else None
+        if self.rows is None or self.rows.timeline.high is not None:
+            return None
+        return RiskTable.of(self.rows.timeline, self.rows.weights)
 
     @cached_property
     def _axis(self) -> Axis:
-        values = self.rows.timeline.values
-        values = values[np.isfinite(self.basis.to_t(values))]
-        grid = np.linspace(values.min(), values.max(), _GRID)
+        grid = np.linspace(*self.span, _GRID)
         return Axis(grid, smooth=True, start=0.0 if self.basis.logarithmic else -np.inf)
 
     def axis(self, stratum: int) -> Axis:

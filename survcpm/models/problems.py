@@ -15,10 +15,13 @@ from survcpm.results.description import Description
 from survcpm.results.fitted import PARTIAL_METHODS, Model
 
 
-def pose_problem(sample: Sample, model: Model) -> tuple[Problem, Scaling]:
+def pose_problem(
+    sample: Sample, model: Model, arranged: tuple[Rows, Scaling] | None = None
+) -> tuple[Problem, Scaling]:
+    """`arranged` holds the sample's rows, if they are sorted and standardised already."""
     if model.method not in ("full", *PARTIAL_METHODS):
         raise ValueError(f"method={model.method!r} is not 'full', 'efron' or 'breslow'.")
-    rows, scaling = arrange_rows(sample, model.sign)
+    rows, scaling = arranged or arrange_rows(sample, model.sign)
     problem = _unpenalised(sample, model, rows)
     if model.penalty is not None:
         problem = apply_penalty(problem, model.penalty, sample)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from survcpm.errors import DataError, InfiniteEstimateWarning, warn
-from survcpm.estimation.problem import solve
+from survcpm.estimation.problem import Problem, solve
 from survcpm.inference.estimate import Estimate
 from survcpm.inputs.messages import name_values
 from survcpm.inputs.rows import Scaling
@@ -142,16 +142,22 @@ def choose_model(
 
 
 def fit_sample(sample: Sample, model: Model, robust: bool | None = None) -> Fit:
-    random, robust = sample.random, choose_robust(sample, robust)
-    problem, scaling = pose_problem(sample, model)
+    robust = choose_robust(sample, robust)
+    fitted = solve_sample(sample, model, robust, *pose_problem(sample, model))
+    if fitted.estimate.solution.separation is not None:
+        infinite = fitted.names[~np.isfinite(fitted.coefficients)].tolist()
+        warn_of_infinite(infinite, "sc.Firth()" if sample.random is None else "sc.Ridge(lam)")
+    return Fit(fitted)
+
+
+def solve_sample(
+    sample: Sample, model: Model, robust: bool, problem: Problem, scaling: Scaling
+) -> Fitted:
+    random = sample.random
     solution = solve(problem) if random is None else solve_random(problem, random.name, model.nodes)
     independent = sample.clusters or random
     estimate = Estimate(solution, robust, None if independent is None else independent.codes)
-    fitted = fitted_of(sample, model, scaling, estimate)
-    if solution.separation is not None:
-        infinite = fitted.names[~np.isfinite(fitted.coefficients)].tolist()
-        warn_of_infinite(infinite, "sc.Firth()" if random is None else "sc.Ridge(lam)")
-    return Fit(fitted)
+    return fitted_of(sample, model, scaling, estimate)
 
 
 def fitted_of(sample: Sample, model: Model, scaling: Scaling, estimate: Estimate) -> Fitted:

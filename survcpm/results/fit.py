@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -154,6 +155,17 @@ class Fit(HypothesisMethods, DiagnosticMethods, RandomMethods, SamplingMethods):
         return Distributions(
             curves, levels, fitted.description, title, self._llf, group_name=column
         )
+
+    def save(self, path: "str | PathLike[str]", *, rows: bool = False) -> None:
+        """Write the fit to a file that `survcpm.load` reads. It holds no pickle.
+
+        By default it has no row labels and no covariate rows, though a free baseline lists the
+        event times. It then summarises and predicts. `rows=True` keeps the rows too, which limits
+        on predictions, tests and diagnostics need.
+        """
+        from survcpm.results.saving import save
+
+        save(self._fitted, path, rows)
 
     def summary(self, alpha: float = 0.05) -> Summary:
         """What was fitted, to which rows, and the effects. Print it, or show it in a notebook."""

@@ -104,7 +104,7 @@ class Fitted:
 
     @cached_property
     def random_sd(self) -> RandomSd | None:
-        return None if self.model.random is None else RandomSd(self.estimate.solution)
+        return None if self.model.random is None else self.estimate.random_sd
 
     def refuse_random(self, subject: str) -> None:
         """For whatever takes the rows to be independent."""
@@ -161,7 +161,7 @@ class Fitted:
 
     def origin_curves(self) -> RegressionCurves | LimitCurves:
         """One curve for each stratum, where every column and the offset are 0."""
-        scaling, n = self.scaling, self.estimate.solution.problem.rows.timeline.n_strata
+        scaling, n = self.scaling, len(self.strata_labels or [0])
         x = np.tile(-scaling.centres / scaling.scales, (n, 1))
         return self.estimate.curves(x, scaling.offset(np.zeros(n)), np.arange(n))
 

@@ -91,8 +91,10 @@ def overview(title: str, curves: Curves, groups: pd.Index, description: Descript
     counted = curves.by_group and description.kind == "survival"
     rows = []
     for group, label in enumerate(groups[:_SHOWN_GROUPS]):
-        estimate, _, lower, upper = read_groups(curves, readout, np.array([group]), 0.05).ravel()
-        values = np.array([estimate, lower, upper])
+        try:
+            values = read_groups(curves, readout, np.array([group]), 0.05).ravel()[[0, 2, 3]]
+        except DataError as error:
+            return "\n".join([title, description.formula, *textwrap.wrap(str(error), 90)])
         texts = ["NR" if pd.isna(v) else number(v, 5) for v in description.from_axis(values)]
         if description.kind == "assay":
             bounds = bound_texts(curves.axis(group), values)

@@ -3,8 +3,7 @@
 import numpy as np
 
 from survcpm.inference.wald import wald_p
-from survcpm.likelihoods.parametric import Parametric
-from survcpm.likelihoods.random_intercept import RandomIntercept
+from survcpm.likelihoods.smooth_baseline import SmoothBaseline
 from survcpm.results.effects import effects, measure_of
 from survcpm.results.fitted import Fitted
 from survcpm.results.location_scale import location_scale, straight_form
@@ -67,8 +66,8 @@ def _facts(fitted: Fitted, aic: float) -> list[tuple[str, str]]:
         facts.append(("Knots", ", ".join(number(knot, 5) for knot in knots)))
     if model.penalty is not None:
         facts.append(("Penalty", str(model.penalty)))
-    if estimate.robust and estimate.clusters is not None:
-        clusters = f"{estimate.clusters.max() + 1:,} clusters of {model.cluster or model.random}"
+    if estimate.robust and estimate.n_clusters:
+        clusters = f"{estimate.n_clusters:,} clusters of {model.cluster or model.random}"
         facts.append(("Errors", f"robust (sandwich), from {clusters}"))
     elif estimate.robust:
         facts.append(("Errors", "robust (sandwich)"))
@@ -80,11 +79,10 @@ def _facts(fitted: Fitted, aic: float) -> list[tuple[str, str]]:
 
 
 def _baseline_knots(fitted: Fitted) -> list[float]:
-    family = fitted.estimate.solution.problem.family
-    family = family.fixed if isinstance(family, RandomIntercept) else family
-    if not isinstance(family, Parametric):
+    baseline = None if fitted.model.baseline == "free" else fitted.estimate.baseline
+    if not isinstance(baseline, SmoothBaseline):
         return []
-    return family.basis.from_t(np.array(family.basis.knots)).tolist()
+    return baseline.basis.from_t(np.array(baseline.basis.knots)).tolist()
 
 
 def _effects_table(fitted: Fitted, alpha: float) -> Table:
@@ -142,7 +140,7 @@ def _notes(fitted: Fitted) -> list[str]:
             "NE: not estimable. The data give some coefficients no finite estimate, as when a "
             "group has no events. The others are their limits."
         )
-    if fitted.estimate.solution.solved.penalty is not None:
+    if fitted.estimate.is_shrunk:
         notes.append(
             "Coefficients are shrunk towards 0. Their errors, limits and p-values allow neither "
             "for that, nor for the choice of terms or of lam."
