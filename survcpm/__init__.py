@@ -10,6 +10,7 @@ from survcpm.errors import (
     DroppedRowsWarning,
     FormulaError,
     InfiniteEstimateWarning,
+    ResamplingWarning,
 )
 from survcpm.inputs.overrides import with_overrides
 from survcpm.inputs.prior import Prior
@@ -39,11 +40,15 @@ from survcpm.results.fit import Fit
 
 if TYPE_CHECKING:
     from survcpm.report import TrialReport, trial_report
+    from survcpm.results.bootstrap import Bootstrap
     from survcpm.results.posterior import Posterior
+    from survcpm.results.validation import Calibration
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "Bootstrap",
+    "Calibration",
     "ClassicalTest",
     "ConvergenceError",
     "DataError",
@@ -56,6 +61,7 @@ __all__ = [
     "InfiniteEstimateWarning",
     "Posterior",
     "Prior",
+    "ResamplingWarning",
     "Ridge",
     "Spline",
     "TrialReport",
@@ -87,10 +93,17 @@ __all__ = [
 ]
 
 
+_LATE = {
+    "Bootstrap": "results.bootstrap",
+    "Calibration": "results.validation",
+    "Posterior": "results.posterior",
+    "TrialReport": "report",
+    "trial_report": "report",
+}
+
+
 def __getattr__(name: str) -> object:
-    """Import the report and the posterior on first use, as most scripts never need them."""
-    if name in ("TrialReport", "trial_report"):
-        return getattr(import_module("survcpm.report"), name)
-    if name == "Posterior":
-        return import_module("survcpm.results.posterior").Posterior
+    """Import these on first use, as most scripts never need them."""
+    if name in _LATE:
+        return getattr(import_module(f"survcpm.{_LATE[name]}"), name)
     raise AttributeError(f"module 'survcpm' has no attribute {name!r}")

@@ -25,6 +25,10 @@ class InfiniteEstimateWarning(UserWarning):
     """A coefficient has no finite estimate."""
 
 
+class ResamplingWarning(UserWarning):
+    """Some resamples gave no finite estimate."""
+
+
 def warn(message: str, category: type[Warning]) -> None:
     """Issue a warning that points at the user's line, however deep in the package we are."""
     frame: FrameType | None = sys._getframe()

@@ -5,7 +5,7 @@ interpolation nodes. An average over n rows at k values then costs n + k, not n 
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -85,15 +85,25 @@ class AveragedCurves(Curves):
 
     The parameters are the model's, and then the nodes' shares of each average. The two are
     independent when the model is right, and are taken to be so with sandwich errors too.
+
+    With `shares`, the settings hold a resample's rows. Its curves are light, and have no errors.
     """
 
-    def __init__(self, estimate: Estimate, settings: Iterator[RegressionCurves | LimitCurves]):
+    def __init__(
+        self,
+        estimate: Estimate,
+        settings: Iterator[RegressionCurves | LimitCurves],
+        shares: Floats | None = None,
+    ):
         rows = estimate.solution.problem.rows
         self._estimate = estimate
-        self._weights = np.ones(rows.n_rows) if rows.weights is None else rows.weights
+        self._weights = np.broadcast_to(1.0, rows.n_rows) if rows.weights is None else rows.weights
         self._mixtures = []
         for curves in settings:
-            self._mixtures.append(_Mixture.of(curves, self._weights / rows.total_weight))
+            if shares is None:
+                self._mixtures.append(_Mixture.of(curves, self._weights / rows.total_weight))
+            else:
+                self._mixtures.append(replace(_Mixture.of(curves, shares), by_row=None))
             self.link, self.no_delta_method = curves.link, curves.no_delta_method
         self.n_groups = len(self._mixtures)
         sizes = [estimate.curve_covariance.size, *(len(m.shares) for m in self._mixtures)]

@@ -96,11 +96,13 @@ def concordance(
     *,
     error: bool = True,
     copies: bool = False,
+    n_ranks: int = 0,
 ) -> Concordance:
     """For exact and right-censored rows. Every array is in the timeline's order.
 
     With `copies` and no clusters, a weight counts as so many independent rows in the error.
-    Otherwise the weighted influence is squared, as in a sandwich.
+    Otherwise the weighted influence is squared, as in a sandwich. Ranks lie under the number of
+    rows, or else under `n_ranks`.
     """
     n, entry = len(ranks), timeline.entry
     rows = RankedRows(
@@ -111,7 +113,7 @@ def concordance(
         timeline.row_starts.astype(np.int32),
         ranks,
         weights,
-        np.empty(tree_size(n)),
+        np.empty(tree_size(max(n, n_ranks))),
     )
     wins, pairs = np.zeros((2, n)) if error else (None, None)
     concordant, discordant, tied = (max(count, 0.0) for count in rows.count_as_earlier(wins, pairs))

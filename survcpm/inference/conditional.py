@@ -15,6 +15,7 @@ class ConditionalCurves(Curves):
         self.whole, self.given = whole, given
         self.n_groups, self.n_draws, self.link = whole.n_groups, whole.n_draws, whole.link
         self.no_delta_method = whole.no_delta_method
+        self.centre = whole.centre and ConditionalCurves(whole.centre, given)
         self._at_given = np.array([[given]])
 
     @property

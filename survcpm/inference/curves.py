@@ -16,8 +16,8 @@ from survcpm.likelihoods.links import LINKS, Link
 from survcpm.likelihoods.risk_table import RiskTable
 
 _ROUGH = (
-    "With few or no exact values the curve's error is not normal. It and its quantiles have "
-    "limits made for that; standard errors, and limits for means and differences, are NaN."
+    "With few or no exact values the curve's error is not normal. Its limits are made for "
+    "that, and it has no standard error."
 )
 
 
@@ -37,6 +37,8 @@ class Curves(ABC):
     by_group = False
     # If not 0, each group has this many versions, whose spread gives the limits: `draw_reading`.
     n_draws = 0
+    # With draws: the curves that give the estimate, if the draws are to give only its error.
+    centre: "Curves | None" = None
 
     @cached_property
     def no_delta_method(self) -> str | None:

@@ -14,7 +14,7 @@ from survcpm.errors import DataError
 from survcpm.inference.curves import Curves, batches
 from survcpm.inference.probabilities import Probability
 from survcpm.inference.quantiles import InvertedReadout, Quantile
-from survcpm.inference.reading import Readout
+from survcpm.inference.reading import Readout, read_against, read_groups
 from survcpm.inference.sampling import MAX_NUMBERS
 from survcpm.likelihoods.axis import Axis
 
@@ -24,6 +24,8 @@ _NEGLIGIBLE = 0.01
 
 def read_draws(curves: Curves, readout: Readout, family: Ints, alpha: float | None) -> Floats:
     """The posterior's estimate, standard deviation and equal-tailed limits: (4, groups, m)."""
+    if curves.centre and alpha is None:
+        return read_groups(curves.centre, readout, family, None)
     result = np.empty((4, len(family), len(readout.at)))
     placements = _placements(curves, readout, family[:1], alpha)
     for part in _parts(curves, readout, family):
@@ -35,6 +37,8 @@ def read_draws(curves: Curves, readout: Readout, family: Ints, alpha: float | No
             result[1] = np.nan  # Levels, and values under a limit, are not numbers.
         if not readout.cells:
             result[axis.is_cell(result)] = np.nan
+    if curves.centre:
+        result[0] = read_groups(curves.centre, readout, family, None)[0]
     return result[:1] if alpha is None else result
 
 
@@ -45,6 +49,8 @@ def read_draws_against(
 
     They are p, twice the smaller tail; and the chances of lying above and below the reference.
     """
+    if curves.centre and alpha is None:
+        return read_against(curves.centre, readout, reference, ratio, None)
     result = np.empty((7, curves.n_groups, len(readout.at)))
     families, one = curves.families(), np.array([reference])
     placements = _placements(curves, readout, np.array([f[0] for f in families]), alpha)
@@ -57,12 +63,17 @@ def read_draws_against(
             )
             median = ratio or isinstance(readout, InvertedReadout)
             result[:, family[part]] = _summarise(ranges, median, alpha, float(ratio))
-    return np.delete(result[:1] if alpha is None else result, reference, axis=1)
+    result = np.delete(result[:1] if alpha is None else result, reference, axis=1)
+    if curves.centre:
+        result[0] = read_against(curves.centre, readout, reference, ratio, None)[0]
+        result[4] = np.maximum(result[4], 2 / (curves.n_draws + 1))  # The draws can show no less.
+        result[1:, np.isnan(result[0])] = np.nan
+    return result
 
 
 def summarise_draws(values: Floats, alpha: float) -> Floats:
     """The seven summaries of `read_draws_against` for quantities with draws on the last axis."""
-    return _summarise(iter([(values, values)]), False, alpha, 0.0)
+    return _summarise(iter([_widened(values, values)]), False, alpha, 0.0)
 
 
 def _placements(curves: Curves, readout: Readout, groups: Ints, alpha: float | None) -> range:

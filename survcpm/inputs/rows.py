@@ -173,10 +173,10 @@ def refuse_redundant(rows: Rows, names: Sequence[str]) -> None:
     elif (stride := rows.n_rows // (2000 + 20 * rows.n_columns)) > 8:
         # Columns that are far from redundant in a few of the rows are not redundant in all.
         few = x[:, ::stride]
-        if _first_dependent(gram(few - few[:, :1]) / few.shape[1], 1e-4) is None:
+        if first_dependent(gram(few - few[:, :1]) / few.shape[1], 1e-4) is None:
             return
     moments = gram(x, rows.weights) / rows.total_weight
-    j = _first_dependent(moments, _REDUNDANT)
+    j = first_dependent(moments, _REDUNDANT)
     if j is None:
         return
     shares = np.abs(np.linalg.solve(moments[:j, :j], moments[:j, j]))
@@ -189,7 +189,7 @@ def refuse_redundant(rows: Rows, names: Sequence[str]) -> None:
     )
 
 
-def _first_dependent(moments: Floats, tolerance: float) -> int | None:
+def first_dependent(moments: Floats, tolerance: float) -> int | None:
     factor, failed = lapack.dpotrf(moments)
     small = np.flatnonzero(factor.diagonal()[: failed - 1 if failed else None] ** 2 < tolerance)
     if len(small):

@@ -17,12 +17,13 @@ from survcpm.results.fitted import Fitted
 from survcpm.results.hypotheses import HypothesisMethods
 from survcpm.results.location_scale import location_scale
 from survcpm.results.random_intercept import RandomMethods
+from survcpm.results.resampling import ResamplingMethods
 from survcpm.results.sampling import SamplingMethods
 from survcpm.results.text import Summary
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Fit(HypothesisMethods, DiagnosticMethods, RandomMethods, SamplingMethods):
+class Fit(HypothesisMethods, DiagnosticMethods, RandomMethods, ResamplingMethods, SamplingMethods):
     """The result of `cpm`, `aft` or `cox`. It is immutable, and shares nothing with the data."""
 
     _fitted: Fitted
