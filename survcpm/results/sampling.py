@@ -79,6 +79,11 @@ class SamplingMethods:
         moments = gram(rows.x, rows.weights) / rows.total_weight
         normal = prior.on_slopes(fitted.encoder, fitted.units, moments, link.spread)
         density = PosteriorDensity(rows, link, prior.concentration, *normal)
+        if not density.n_cuts:
+            raise DataError(
+                f"No row of {fitted.description.outcome_text} is seen to outlast another's event, "
+                "so the data say nothing about the coefficients and there is no curve to sample."
+            )
         drawn = run_chains(density, *counts, seed, float(target_accept), progress)
         if fault := mixing_fault(fitted, drawn):
             warn(fault, UserWarning)
