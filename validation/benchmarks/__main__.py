@@ -2,33 +2,38 @@
 
 import argparse
 import importlib
+import json
 import os
 import pkgutil
 import platform
 import shutil
 import subprocess
 import sys
+import time
+from dataclasses import asdict
 from importlib import metadata
 from pathlib import Path
 
 from survcpm.kernels.threads import thread_count
 from validation.benchmarks import jobs
-from validation.benchmarks.harness import Job, MissingPeer, Peer, Scaling
-from validation.markdown import markdown_table
+from validation.benchmarks.harness import Job, MissingPeer, Stopwatch
+from validation.benchmarks.records import cells, read_records, tables
 
-SLOW_MODULES = {"lifelines", "sksurv"}
 PACKAGES = ["survcpm", "numpy", "pandas", "lifelines", "scikit-survival", "survival", "nextstat"]
 R_VERSIONS = """cat("R", format(getRversion()))
-for (p in c("survival", "rms", "cmprsk")) if (nzchar(system.file(package = p)))
+for (p in c("survival", "rms", "ordinal", "cmprsk")) if (nzchar(system.file(package = p)))
     cat(paste0(", R's ", p), format(packageVersion(p)))"""
 
 
 def find_jobs(names):
-    """Every job of a module with one of these names, and every job whose name holds one."""
-    for topic in pkgutil.iter_modules(jobs.__path__):
-        for job in importlib.import_module(f"{jobs.__name__}.{topic.name}").JOBS:
-            if not names or topic.name in names or any(name in job.name for name in names):
-                yield job
+    """In the order of the names: a module's jobs, or else every job whose name holds the text."""
+    topics = {
+        topic.name: importlib.import_module(f"{jobs.__name__}.{topic.name}").JOBS
+        for topic in pkgutil.iter_modules(jobs.__path__)
+    }
+    every = [job for topic in topics.values() for job in topic]
+    named = [topics.get(name) or [job for job in every if name in job.name] for name in names]
+    return list({job.name: job for group in named or [every] for job in group}.values())
 
 
 def describe_machine():
@@ -48,90 +53,91 @@ def describe_machine():
     )
 
 
-def duration(seconds):
-    return f"{seconds:.3g} s" if seconds >= 0.9995 else f"{1000 * seconds:.3g} ms"
-
-
-def compare(job, quick, faults):
-    """One row of the table of speeds."""
+def compare(job, watch, quick):
     data = job.data()
-    ours = job.measure(data)
-    times, cells, gaps = [], [], []
+    ours = job.measure(data, watch)
+    peers, skipped, gaps, faults = {}, [], [], []
     for peer in job.peers:
-        if quick and isinstance(peer, Peer) and peer.module.partition(".")[0] in SLOW_MODULES:
-            continue
+        if quick and peers:
+            break
         try:
-            theirs = peer.measure(data)
+            theirs = peer.measure(data, watch)
         except MissingPeer as missing:
-            cells.append(f"{peer.name} skipped (no {missing})")
+            skipped.append(f"{peer.name} skipped (no {missing})")
             continue
         except Exception as error:
-            cells.append(f"{peer.name} failed")
-            faults.append(f"{job.name}: {peer.name} failed: {error}")
+            faults.append(f"{peer.name} failed: {error}")
             continue
-        times.append(theirs.seconds)
-        cells.append(f"{peer.name} {duration(theirs.seconds)}")
+        peers[peer.name] = theirs.seconds
         if ours.answer is not None and theirs.answer is not None:
-            gaps.append(job.disagreement(ours.answer, theirs.answer))
+            gaps.append(float(job.disagreement(ours.answer, theirs.answer)))
             if not gaps[-1] <= (peer.tolerance or job.tolerance):
-                faults.append(f"{job.name}: {peer.name} differs by {gaps[-1]:.2g}")
-    ratio = ""
-    if times:
-        speed = min(times) / ours.seconds
-        ratio = f"{speed:.1f}×" + (" (short)" if job.least and speed < job.least else "")
-    target = " / ".join(f"{figure:g}×" for figure in (job.least, job.aim) if figure)
-    gap = f"{max(gaps):.0e}" if gaps else "not compared"
-    return [job.name, duration(ours.seconds), "; ".join(cells), ratio, target, gap]
+                faults.append(f"{peer.name} differs by {gaps[-1]:.2g}")
+    return {
+        "kind": "yardstick" if job.yardstick else "peer",
+        "seconds": ours.seconds,
+        "peers": peers,
+        "skipped": skipped,
+        "gap": max(gaps, default=None),
+        "faults": faults,
+        **{field: getattr(job, field) for field in ("least", "aim", "series")},
+    }
 
 
-def against_limit(value, limit, unit, digits=1):
-    text = f"{value:,.{digits}f}{unit}"
-    if limit is None:
-        return text
-    return f"{text} ({'within' if value <= limit else 'over'} {limit:,g}{unit})"
+def scale(job, watch):
+    fields = ("sizes", "most_time_ratio", "most_input_multiple", "most_bytes")
+    limits = {field: getattr(job, field) for field in fields}
+    return {"kind": "growth", **asdict(job.measure(watch)), **limits, "faults": []}
 
 
-def scale(job):
-    """One row of the table of growth."""
-    growth = job.measure()
-    return [
-        job.name,
-        " → ".join(f"{size:,}" for size in job.sizes),
-        f"{duration(growth.small_seconds)} → {duration(growth.large_seconds)}",
-        against_limit(growth.large_seconds / growth.small_seconds, job.most_time_ratio, "×"),
-        against_limit(growth.added_bytes / 1e6, job.most_bytes and job.most_bytes / 1e6, " MB", 0),
-        against_limit(growth.added_bytes / growth.input_bytes, job.most_input_multiple, "×"),
-    ]
+def measure(job, watch, quick):
+    """The job's record. A failure is recorded, so that the other jobs still run."""
+    start = time.perf_counter()
+    try:
+        found = compare(job, watch, quick) if isinstance(job, Job) else scale(job, watch)
+    except MissingPeer as missing:
+        found = {"kind": "unmeasured", "skipped": [f"no {missing}"], "faults": []}
+    except Exception as error:
+        found = {"kind": "unmeasured", "skipped": [], "faults": [f"failed: {error!r}"]}
+    return {"name": job.name, **found, "elapsed": time.perf_counter() - start}
 
 
-def print_table(header, chosen, measure):
-    for number, job in enumerate(chosen):
-        if number == 0:
-            print("\n" + markdown_table(header, []), flush=True)
-        print(markdown_table(header, [measure(job)]).splitlines()[-1], flush=True)
+def read_options():
+    parser = argparse.ArgumentParser(prog="python -m validation.benchmarks", description=__doc__)
+    add = parser.add_argument
+    add("names", nargs="*", help="a module in jobs/, or part of a job's name")
+    add("--quick", action="store_true", help="only the fastest peer of each job, and no slow job")
+    add("--budget", type=float, default=2.0, metavar="SECONDS", help="for the repeats of a call")
+    add("--cpu", action="store_true", help="processor time, for tuning on a busy machine")
+    add("--results", type=Path, metavar="FILE", help="append each result, as a line of JSON")
+    add("--resume", action="store_true", help="skip the jobs that FILE holds with no fault")
+    options = parser.parse_args()
+    if not options.budget > 0:
+        parser.error("--budget must be above 0")
+    if options.resume and not options.results:
+        parser.error("--resume needs --results")
+    for name in options.names:
+        if not find_jobs([name]):
+            parser.error(f"no job matches {name!r}: " + "; ".join(j.name for j in find_jobs([])))
+    return options
 
 
 def main():
-    parser = argparse.ArgumentParser(prog="python -m validation.benchmarks", description=__doc__)
-    parser.add_argument("names", nargs="*", help="a module in jobs/, or part of a job's name")
-    parser.add_argument("--quick", action="store_true", help="no lifelines or scikit-survival")
-    options = parser.parse_args()
-    chosen = list(find_jobs(options.names))
-    if not chosen:
-        parser.error("no job matches; they are: " + "; ".join(job.name for job in find_jobs([])))
-    faults = []
-    print(describe_machine())
-    print_table(
-        ["Job", "survcpm", "Peers", "Against the fastest", "Least / aim", "Answers differ by"],
-        [job for job in chosen if isinstance(job, Job)],
-        lambda job: compare(job, options.quick, faults),
-    )
-    print_table(
-        ["Job", "Rows", "Time", "Time ratio", "Peak added memory", "Against the input"],
-        [job for job in chosen if isinstance(job, Scaling)],
-        scale,
-    )
-    sys.exit("\n".join(faults) or 0)
+    options = read_options()
+    watch, records = Stopwatch(options.budget, options.cpu), []
+    earlier = read_records(options.results) if options.resume and options.results.exists() else []
+    done = {record["name"] for record in earlier if not record["faults"]}
+    setting = {"machine": describe_machine(), "quick": options.quick, **asdict(watch)}
+    for job in find_jobs(options.names):
+        if job.name in done or (options.quick and job.slow):
+            continue
+        records.append(record := measure(job, watch, options.quick) | setting)
+        print(f"[{record['elapsed']:.0f} s]", " | ".join(cells(record)), file=sys.stderr)
+        if options.results:
+            with options.results.open("a", encoding="utf-8") as file:
+                file.write(json.dumps(record) + "\n")
+    print(setting["machine"], tables(records), sep="\n\n")
+    sys.exit("\n".join(f"{r['name']}: {fault}" for r in records for fault in r["faults"]) or 0)
 
 
 if __name__ == "__main__":

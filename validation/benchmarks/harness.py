@@ -1,17 +1,18 @@
 """How a benchmark is declared and measured. A module in jobs/ lists its own in JOBS.
 
     Job("cox, 300,000 × 10", partial(survival_data, 300_000, 10), ours, least=4, aim=8, peers=[
-        Peer("lifelines", "lifelines", with_lifelines),
         RPeer("R coxph", "survival", "f <- coxph(Surv(time, event) ~ ., d); coef(f)"),
+        Peer("lifelines", "lifelines", with_lifelines),
     ])
 
-Every call returns its answer as numbers, which must agree with ours.
+Every call returns its answer as numbers, which must agree with ours. List the fastest peer first:
+--quick runs no other.
 """
 
-import gc
 import importlib.util
 import json
 import multiprocessing
+import os
 import shutil
 import subprocess
 import tempfile
@@ -25,8 +26,6 @@ from pathlib import Path
 
 import numpy as np
 
-# Calls repeat, and the best counts, until they have used this many seconds or runs.
-BUDGET = 2.0
 MOST_RUNS = 200
 
 
@@ -40,15 +39,34 @@ class Timing:
     answer: np.ndarray | None
 
 
-def best_time(call, argument):
-    """The fastest of several runs. A call that takes longer than the budget runs once."""
-    gc.collect()
-    times = []
-    while sum(times) < BUDGET and len(times) < MOST_RUNS:
-        start = time.perf_counter()
-        answer = call(argument)
-        times.append(time.perf_counter() - start)
-    return Timing(min(times), None if answer is None else np.ravel(np.asarray(answer, float)))
+def processor_time():
+    """Of this process and of those that it has waited for."""
+    used = os.times()
+    return time.process_time() + used.children_user + used.children_system
+
+
+@dataclass(frozen=True)
+class Stopwatch:
+    """Calls repeat until they have used `budget` seconds, and the best counts.
+
+    A first run may pay for imports, so there is a second unless it took three budgets.
+    """
+
+    budget: float = 2.0
+    cpu: bool = False
+
+    def best_time(self, call, argument, renew=None):
+        """`renew` makes what each run gets from `argument`, and is not timed."""
+        clock, times = processor_time if self.cpu else time.perf_counter, []
+        begun = clock()
+        for runs in range(1, MOST_RUNS + 1):
+            given = renew(argument) if renew else argument
+            start = clock()
+            answer = call(given)
+            times.append(clock() - start)
+            if clock() - begun > self.budget * (3 if runs == 1 else 1):
+                break
+        return Timing(min(times), None if answer is None else np.ravel(np.asarray(answer, float)))
 
 
 @dataclass(frozen=True)
@@ -65,13 +83,13 @@ class Peer:
     prepare: Callable | None = None
     tolerance: float | None = None
 
-    def measure(self, data):
+    def measure(self, data, watch):
         if importlib.util.find_spec(self.module.partition(".")[0]) is None:
             raise MissingPeer(self.module)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             importlib.import_module(self.module)
-            return best_time(self.call, self.prepare(data) if self.prepare else data)
+            return watch.best_time(self.call, self.prepare(data) if self.prepare else data)
 
 
 @dataclass(frozen=True)
@@ -85,13 +103,13 @@ class RPeer:
     prepare: str = ""
     tolerance: float | None = None
 
-    def measure(self, data):
+    def measure(self, data, watch):
         if shutil.which("Rscript") is None:
             raise MissingPeer("Rscript")
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)
             np.ascontiguousarray(data.to_numpy(float).T).tofile(folder / "data")
-            (folder / "job.R").write_text(self._script(data), encoding="utf-8")
+            (folder / "job.R").write_text(self._script(data, watch), encoding="utf-8")
             run = subprocess.run(["Rscript", "job.R"], cwd=folder, capture_output=True, text=True)
             if run.returncode == 3:
                 raise MissingPeer(f"R's {self.package}")
@@ -100,17 +118,19 @@ class RPeer:
             seconds, *answer = np.fromfile(folder / "result")
         return Timing(seconds, np.array(answer) if answer else None)
 
-    def _script(self, data):
+    def _script(self, data, watch):
+        clock = "sum(proc.time()[1:2])" if watch.cpu else "as.double(Sys.time())"
         return f"""
             if (!suppressMessages(require({self.package}))) quit(status = 3)
             d <- as.data.frame(matrix(readBin("data", "double", {data.size}), {len(data)}))
             names(d) <- c({", ".join(map(json.dumps, data.columns))})
             {self.prepare}
             .times <- c()
-            while (sum(.times) < {BUDGET} && length(.times) < {MOST_RUNS}) {{
-                .start <- Sys.time()
+            while (sum(.times) < {watch.budget} * ifelse(length(.times) < 2, 3, 1) &&
+                   length(.times) < {MOST_RUNS}) {{
+                .start <- {clock}
                 .answer <- local({{ {self.code} }})
-                .times <- c(.times, as.double(Sys.time() - .start, units = "secs"))
+                .times <- c(.times, {clock} - .start)
             }}
             writeBin(as.double(c(min(.times), unlist(.answer))), "result")
         """
@@ -128,8 +148,8 @@ class ScaledPeer:
     yardstick: Peer | RPeer
     data: Callable
 
-    def measure(self, _):
-        return Timing(self.factor * self.yardstick.measure(self.data()).seconds, None)
+    def measure(self, _, watch):
+        return Timing(self.factor * self.yardstick.measure(self.data(), watch).seconds, None)
 
 
 @dataclass(frozen=True)
@@ -139,6 +159,10 @@ class Job:
     `ours` gets the data, or what the untimed `prepare` makes of them. Answers agree when each
     number is within `tolerance` of the peer's, relative to the larger of its size and `floor`.
     A peer that fits another model returns None (NULL in R), and is timed only.
+
+    `renew` is a `prepare` that is done again for each run, so that no run finds a filled cache.
+    A `yardstick` job's peer does other work, so its ratio is not ranked. --quick leaves out a
+    `slow` job. The jobs of one `series`, a name and a number of rows, are plotted together.
     """
 
     name: str
@@ -151,9 +175,13 @@ class Job:
     tolerance: float = 1e-5
     floor: float = 1e-2
     prepare: Callable | None = None
+    renew: Callable | None = None
+    yardstick: bool = False
+    slow: bool = False
+    series: tuple[str, int] | None = None
 
-    def measure(self, data):
-        return best_time(self.ours, self.prepare(data) if self.prepare else data)
+    def measure(self, data, watch):
+        return watch.best_time(self.ours, self.prepare(data) if self.prepare else data, self.renew)
 
     def disagreement(self, ours, theirs):
         if ours.shape != theirs.shape:
@@ -188,18 +216,19 @@ class Scaling:
     most_time_ratio: float | None = None
     most_input_multiple: float | None = None
     most_bytes: float | None = None
+    slow: bool = False
 
-    def measure(self):
+    def measure(self, watch):
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-            return process.submit(self._measure_here).result()
+            return process.submit(self._measure_here, watch).result()
 
-    def _measure_here(self):
+    def _measure_here(self, watch):
         small, large = map(self.data, self.sizes)
-        small_seconds = best_time(self.ours, small).seconds
+        small_seconds = watch.best_time(self.ours, small).seconds
         # NumPy reports its buffers to tracemalloc, and the kernels' large arrays are NumPy's.
         tracemalloc.start()
         self.ours(large)
         added = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
-        large_seconds = best_time(self.ours, large).seconds
+        large_seconds = watch.best_time(self.ours, large).seconds
         return Growth(small_seconds, large_seconds, int(large.memory_usage().sum()), added)

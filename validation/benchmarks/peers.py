@@ -13,15 +13,19 @@ def estimates(fit):
     return np.concatenate([fit.params, fit.bse])
 
 
-def cox_peers(p):
-    """Efron's partial likelihood on `survival_data` with p covariates."""
-    formula = f"Surv(time, event) ~ {right_side(p)}"
-
-    def rust(data):
+def rust_coxph(formula):
+    def call(data):
         import survival
 
         fit = survival.coxph(formula, data)
         return np.concatenate([survival.coef(fit), np.sqrt(np.diag(survival.vcov(fit)))])
+
+    return Peer("survival (Rust)", "survival", call)
+
+
+def cox_peers(p):
+    """Efron's partial likelihood on `survival_data` with p covariates."""
+    formula = f"Surv(time, event) ~ {right_side(p)}"
 
     def lifelines(data):
         from lifelines import CoxPHFitter
@@ -38,7 +42,7 @@ def cox_peers(p):
         CoxPHSurvivalAnalysis(ties="efron").fit(data[covariates(p)], outcome)
 
     return [
-        Peer("survival (Rust)", "survival", rust),
+        rust_coxph(formula),
         r_coxph(p),
         Peer("lifelines", "lifelines", lifelines, tolerance=1e-3),
         Peer("scikit-survival", "sksurv.linear_model", scikit_survival),
@@ -82,3 +86,11 @@ def lognormal_peers(p):
 def icenreg(factor):
     """icenReg is on neither PyPI nor conda-forge. `factor` is its time over that of coxph."""
     return ScaledPeer("icenReg (scaled)", factor, r_coxph(10), partial(survival_data, 300_000, 10))
+
+
+def r_orm(p):
+    code = f"""
+        f <- orm(y ~ {right_side(p)}, data = d)
+        c(tail(coef(f), {p}), sqrt(diag(vcov(f, intercepts = "none"))))
+    """
+    return RPeer("R orm", "rms", code)

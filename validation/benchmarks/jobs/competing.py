@@ -1,5 +1,7 @@
 """The Fine–Gray model, with its sandwich errors."""
 
+from functools import partial
+
 import numpy as np
 
 import survcpm as sc
@@ -16,7 +18,7 @@ CRR = RPeer(
 )
 
 
-def competing_data(rows=10_000):
+def competing_data(rows):
     """Two fifths of the events are of the competing cause."""
     data = survival_data(rows, COLUMNS)
     competing = np.random.default_rng(1).random(rows) < 0.4
@@ -27,4 +29,14 @@ def fine_gray(data):
     return estimates(sc.fine_gray(f"Surv(time, cause) ~ {right_side(COLUMNS)}", data, cause=1))
 
 
-JOBS = [Job("fine_gray, 10,000 × 5", competing_data, fine_gray, [CRR], least=20)]
+JOBS = [
+    Job("fine_gray, 2,000 × 5", partial(competing_data, 2_000), fine_gray, [CRR], least=2),
+    Job(
+        "fine_gray, 10,000 × 5",
+        partial(competing_data, 10_000),
+        fine_gray,
+        [CRR],
+        least=20,
+        slow=True,
+    ),
+]

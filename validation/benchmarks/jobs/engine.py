@@ -6,16 +6,11 @@ from functools import partial
 import survcpm as sc
 from survcpm.kernels.links import NAMES as LINKS
 from validation.benchmarks.data import continuous_data, right_side, survival_data
-from validation.benchmarks.harness import Job, RPeer, Scaling
-from validation.benchmarks.peers import cox_peers, estimates, lognormal_peers
+from validation.benchmarks.harness import Job, Scaling
+from validation.benchmarks.peers import cox_peers, estimates, lognormal_peers, r_orm
 
 ROWS, COLUMNS = 300_000, 10
 RIGHT = right_side(COLUMNS)
-
-ORM = f"""
-    f <- orm(y ~ {RIGHT}, data = d)
-    c(tail(coef(f), {COLUMNS}), sqrt(diag(vcov(f, intercepts = "none"))))
-"""
 
 
 def cpm(data, link="logit"):
@@ -36,7 +31,7 @@ JOBS = [
         "cpm, 300,000 × 10, no ties",
         partial(continuous_data, ROWS, COLUMNS),
         cpm,
-        [RPeer("R orm", "rms", ORM)],
+        [r_orm(COLUMNS)],
         least=50,
         aim=100,
     ),
@@ -66,6 +61,7 @@ JOBS = [
             (ROWS, 10 * ROWS),
             most_time_ratio=14,
             most_input_multiple=3,
+            slow=link not in ("logit", "loglog"),
         )
         for link in LINKS
     ),

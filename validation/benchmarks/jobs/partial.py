@@ -7,8 +7,8 @@ import pandas as pd
 
 import survcpm as sc
 from validation.benchmarks.data import right_side, survival_data
-from validation.benchmarks.harness import Job, Peer, RPeer
-from validation.benchmarks.peers import cox_peers, estimates
+from validation.benchmarks.harness import Job, RPeer
+from validation.benchmarks.peers import cox_peers, estimates, rust_coxph
 
 ROWS, COLUMNS = 300_000, 10
 PLAIN = f"Surv(time, event) ~ {right_side(COLUMNS)}"
@@ -41,15 +41,8 @@ def efron(formula, data, cluster=None):
 def layout_job(name, data, formula, cluster=None):
     """lifelines takes minutes on these, and scikit-survival has none of them."""
     theirs = formula + (f" + cluster({cluster})" if cluster else "")
-
-    def rust(data):
-        import survival
-
-        fit = survival.coxph(theirs, data)
-        return np.concatenate([survival.coef(fit), np.sqrt(np.diag(survival.vcov(fit)))])
-
     code = f"f <- coxph({theirs}, d); c(coef(f), sqrt(diag(vcov(f))))"
-    peers = [Peer("survival (Rust)", "survival", rust), RPeer("R coxph", "survival", code)]
+    peers = [rust_coxph(theirs), RPeer("R coxph", "survival", code)]
     ours = partial(efron, formula, cluster=cluster)
     return Job(f"cox, Efron, 300,000 × 10, {name}", data, ours, peers, least=3)
 
@@ -67,10 +60,4 @@ JOBS = [
     layout_job("10,000 strata", partial(grouped_data, 10_000), f"{PLAIN} + strata(group)"),
     layout_job("heavy ties", partial(survival_data, ROWS, COLUMNS, days=20), PLAIN),
     layout_job("30,000 clusters", partial(grouped_data, 30_000), PLAIN, "group"),
-    Job(
-        "cox, Efron, 200 × 3",
-        partial(survival_data, 200, 3),
-        partial(efron, f"Surv(time, event) ~ {right_side(3)}"),
-        cox_peers(3),
-    ),
 ]

@@ -61,6 +61,7 @@ JOBS = [
         partial(ours, "y", NODES),
         [Peer("survcpm, 5 levels", "survcpm", five_levels)],
         least=0.1,
+        yardstick=True,
     ),
     Scaling(
         "random intercept, continuous, 5 columns",

@@ -75,5 +75,6 @@ JOBS = [
         ],
         prepare=lambda data: (sc.cox(FORMULA, data), data.head(1)),
         least=1,
+        yardstick=True,
     ),
 ]

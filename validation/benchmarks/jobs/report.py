@@ -1,14 +1,12 @@
 """The whole report command, against a process that only imports pandas and Matplotlib."""
 
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
 import numpy as np
 
 from validation.benchmarks.data import survival_data
-from validation.benchmarks.harness import Job, Peer
+from validation.benchmarks.jobs.commands import process_job, python
 
 OPTIONS = "--arm arm --reference Control --strata site --covariates x4,sex --subgroups sex,site"
 
@@ -31,20 +29,19 @@ def ours(text):
         python("-m", "survcpm", *command, *OPTIONS.split())
 
 
-def python(*arguments):
-    subprocess.run([sys.executable, *arguments], check=True, stdout=subprocess.DEVNULL)
-
-
 def imports(_):
     python("-c", "import pandas, matplotlib.pyplot")
 
 
 JOBS = [
-    Job(
+    process_job(
         "survcpm report, 1,000 patients",
         trial,
         ours,
-        [Peer("importing pandas and pyplot", "matplotlib", imports)],
+        "importing pandas and pyplot",
+        "matplotlib",
+        imports,
         least=0.334,
+        yardstick=True,
     )
 ]
