@@ -13,6 +13,7 @@ from survcpm.arrays import Bools, Floats, Ints
 from survcpm.errors import ConvergenceError, DataError
 from survcpm.estimation.newton import Newton
 from survcpm.estimation.problem import Problem, Solution, finish
+from survcpm.inference.dense_covariance import DenseCovariance
 from survcpm.inference.estimate import Estimate, lost_freedom
 from survcpm.inference.variance import Covariance
 from survcpm.likelihoods.information import Information
@@ -68,30 +69,11 @@ class LocatedEstimate(Estimate):
         if self.robust:
             influence = evaluation.scores.along(matrix)
             matrix = influence @ influence.T
-        return _WholeCovariance(evaluation.information, matrix)
+        return DenseCovariance((matrix + matrix.T) / 2, len(evaluation.information.corner))
 
     @property
     def n_parameters(self) -> float:
         return self.freedom
-
-
-class _WholeCovariance(Covariance):
-    def __init__(self, information: Information, matrix: Floats) -> None:
-        super().__init__(information)
-        self._matrix = (matrix + matrix.T) / 2
-
-    @property
-    def slopes(self) -> Floats:
-        return self._matrix[self.n_baseline :, self.n_baseline :]
-
-    def baseline_pairs(self, i: Ints, j: Ints) -> Floats:
-        return self._matrix[i, j]
-
-    def with_slopes(self, i: Ints) -> Floats:
-        return self._matrix[i, self.n_baseline :]
-
-    def between(self, first: Floats, second: Floats) -> Floats:
-        return np.einsum("rq,rq->r", first @ self._matrix, second)
 
 
 @dataclass(frozen=True, eq=False)

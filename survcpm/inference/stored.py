@@ -62,26 +62,6 @@ class StoredSd(_Given, RandomSd):
         return found[0] if found else refuse()
 
 
-class StoredCovariance(Covariance):
-    """The covariance of the last parameters of theta: the slopes, or all of them."""
-
-    def __init__(self, matrix: Floats, n_slopes: int) -> None:
-        self._matrix, self.size, self.n_baseline = matrix, len(matrix), len(matrix) - n_slopes
-
-    @property
-    def slopes(self) -> Floats:
-        return self._matrix[self.n_baseline :, self.n_baseline :]
-
-    def baseline_pairs(self, i: Ints, j: Ints) -> Floats:
-        return self._matrix[i, j]
-
-    def with_slopes(self, i: Ints) -> Floats:
-        return self._matrix[i, self.n_baseline :]
-
-    def between(self, first: Floats, second: Floats) -> Floats:
-        refuse()
-
-
 class NoCovariance(Covariance):
     """For curves: the covariance of a baseline with the slopes would give the rows away."""
 

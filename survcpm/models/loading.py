@@ -11,6 +11,7 @@ import pandas as pd
 from survcpm.arrays import Floats
 from survcpm.estimation.separation import Separation
 from survcpm.inference import stored
+from survcpm.inference.dense_covariance import DenseCovariance
 from survcpm.inference.limit import Limit
 from survcpm.inputs.archive import MALFORMED, damaged, unpack
 from survcpm.inputs.design import Design
@@ -99,7 +100,7 @@ def _estimate(record: dict[str, Any], robust: bool, link: Link) -> stored.Stored
         ),
         null_solution=stored.StoredSolution(log_likelihood=record["llnull"]),
         robust=robust,
-        covariance=stored.StoredCovariance(record["covariance"], len(record["slopes"])),
+        covariance=DenseCovariance(record["covariance"], len(record["slopes"])),
         curve_covariance=stored.NoCovariance(),
         baseline=_baseline(record["baseline"], link),
         limit=limit,
