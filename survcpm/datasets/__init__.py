@@ -4,7 +4,18 @@ from importlib.resources import files
 
 import pandas as pd
 
-__all__ = ["colon", "diabetes", "heart", "mgus2", "ozone", "veteran", "wine"]
+__all__ = [
+    "colon",
+    "diabetes",
+    "heart",
+    "lung",
+    "mgus2",
+    "ozone",
+    "rossi",
+    "sleep",
+    "veteran",
+    "wine",
+]
 
 
 def _load(name: str) -> pd.DataFrame:
@@ -129,3 +140,56 @@ def mgus2() -> pd.DataFrame:
         - ``age``: years at diagnosis.
     """
     return _load("mgus2")
+
+
+def lung() -> pd.DataFrame:
+    """The North Central Cancer Treatment Group's advanced lung cancer cohort: 228 patients.
+
+    From Loprinzi and others (1994), by way of R's survival package.
+
+    Returns
+    -------
+    DataFrame
+        - ``time``: days to death or censoring.
+        - ``status``: 1 censored, 2 died. Write ``Surv(time, status == 2)``.
+        - ``age``: years.
+        - ``sex``: ``female`` or ``male``.
+        - ``ecog``: the physician's ECOG performance score; 0 is best. One is missing.
+        - ``weight_loss``: pounds lost in the last six months. 14 are missing.
+        - ``centre``: the institution's code. One is missing.
+    """
+    return _load("lung")
+
+
+def rossi() -> pd.DataFrame:
+    """A trial of financial aid on release from prison: 432 men, followed for a year.
+
+    From Rossi, Berk and Lenihan (1980), by way of lifelines.
+
+    Returns
+    -------
+    DataFrame
+        - ``week``: weeks to arrest or censoring.
+        - ``arrest``: 1 arrested, 0 censored.
+        - ``fin``: 1 if given financial aid.
+        - ``age``: years at release.
+        - ``race``: 1 Black, 0 other.
+        - ``wexp``, ``mar``, ``paro``: 1 for full-time work before prison, married, and on parole.
+        - ``prio``: earlier convictions.
+    """
+    return _load("rossi")
+
+
+def sleep() -> pd.DataFrame:
+    """Sleep under each of two drugs: 20 rows for ten patients.
+
+    From Cushny and Peebles (1905), by way of R's datasets package.
+
+    Returns
+    -------
+    DataFrame
+        - ``id``: patient.
+        - ``drug``: ``a`` or ``b``.
+        - ``y``: hours of sleep gained.
+    """
+    return _load("sleep")

@@ -6,8 +6,11 @@ SHAPES = {
     "colon": (619, 9),
     "diabetes": (731, 3),
     "heart": (172, 7),
+    "lung": (228, 7),
     "mgus2": (1384, 4),
     "ozone": (116, 5),
+    "rossi": (432, 9),
+    "sleep": (20, 3),
     "veteran": (137, 7),
     "wine": (72, 4),
 }
@@ -19,7 +22,7 @@ def test_each_data_set_is_complete_and_documents_its_columns(name):
     table = loader()
 
     assert table.shape == SHAPES[name]
-    assert table.notna().all(axis=None)
+    assert table.isna().sum().sum() == (16 if name == "lung" else 0)
     assert [column for column in table if f"``{column}``" not in loader.__doc__] == []
 
 

@@ -22,11 +22,3 @@ def test_turnbull_matches_lifelines_when_no_end_points_are_shared(exact):
 
     # Just after a cell, lifelines' lower curve is the height that we give.
     assert_allclose(cells.estimate, theirs.survival_function_.min(axis=1), atol=1e-4)
-
-
-def test_turnbull_with_delayed_entry_and_exact_times_matches_kaplan_meier():
-    heart = sc.datasets.heart()
-    times = np.unique(heart.stop)[:-1]
-    ours = sc.turnbull("Surv(start, stop, event) ~ 1", heart).survival(times)
-    theirs = KaplanMeierFitter().fit(heart.stop, heart.event, entry=heart.start)
-    assert_allclose(ours.estimate, theirs.survival_function_at_times(times), rtol=1e-8)

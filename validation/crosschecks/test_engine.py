@@ -1,11 +1,10 @@
-"""The free baseline against lifelines, and against statsmodels where that is installed."""
+"""The free baseline against lifelines, on simulated data."""
 
 import numpy as np
 import pandas as pd
 import pytest
 from lifelines import CoxPHFitter, KaplanMeierFitter, LogNormalAFTFitter
 from numpy.testing import assert_allclose
-from scipy import optimize
 
 import survcpm as sc
 from survcpm.likelihoods.links import LINKS
@@ -50,21 +49,3 @@ def test_the_free_probit_finds_the_log_normal_model_when_that_is_true():
     ours = sc.aft(FORMULA, data)
 
     assert np.max(np.abs(ours.params - shifts) / ours.bse) < 0.25
-
-
-@pytest.mark.parametrize("link", ["logit", "probit"])
-def test_an_ordinal_fit_is_that_of_statsmodels(link):
-    ordinal = pytest.importorskip("statsmodels.miscmodels.ordinal_model")
-    data = sc.datasets.wine()
-    model = ordinal.OrderedModel(data["y"], data[["x1", "x2"]], distr=link)
-    best = optimize.minimize(
-        lambda at: -model.loglike(at), model.start_params, jac="3-point", tol=1e-8
-    )
-    errors = np.sqrt(np.diag(np.linalg.inv(-model.hessian(best.x))))
-
-    ours = sc.cpm("y ~ x1 + x2", data, link=link)
-
-    assert_allclose(
-        [*ours.params, *ours.bse, ours.llf], [*best.x[:2], *errors[:2], -best.fun], 1e-5
-    )
-    assert_allclose(ours.thresholds, model.transform_threshold_params(best.x)[1:-1], rtol=1e-5)

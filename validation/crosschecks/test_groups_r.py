@@ -1,17 +1,14 @@
 """Estimates and tests by group against R, on many small data sets with ties and weights."""
 
-import json
-import shutil
-import subprocess
-
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
 import survcpm as sc
+from validation.crosschecks.r_session import beside_r, needs_r
 
-pytestmark = pytest.mark.skipif(shutil.which("Rscript") is None, reason="R is not installed")
+pytestmark = needs_r
 
 SCALES = {"loglog": "log-log", "log": "log", "plain": "plain"}
 COLUMNS = ["estimate", "se", "lower", "upper"]
@@ -32,24 +29,6 @@ def tables(count, *, weights=None, late=False, least=2):
         columns = {"entry": entry, "time": time, "cause": cause, "event": (cause > 0).astype(int)}
         groups = {"arm": np.arange(n) % rng.integers(2, 5), "site": rng.integers(0, 2, n)}
         yield pd.DataFrame({**columns, **groups, "w": w[weights]})
-
-
-def beside_r(frames, code):
-    """Each frame with the numbers that `code` gives for it as `d`."""
-    frames = list(frames)
-    script = f"""
-        library(survival); library(jsonlite)
-        answers <- lapply(fromJSON(file("stdin"), simplifyDataFrame = FALSE), function(d) {{
-            d <- as.data.frame(d); copies <- d[rep(seq_len(nrow(d)), d$w), ]
-            as.double(unlist({{ {code} }}))
-        }})
-        cat(toJSON(answers, digits = NA, na = "string"))
-    """
-    text = json.dumps([frame.to_dict("list") for frame in frames])
-    run = subprocess.run(["Rscript", "-e", script], input=text, capture_output=True, text=True)
-    assert run.returncode == 0, run.stderr
-    answers = json.loads(run.stdout.replace('"NA"', '"nan"'))
-    return zip(frames, (np.array(answer, dtype=float) for answer in answers), strict=True)
 
 
 def left_side(late, event="event"):

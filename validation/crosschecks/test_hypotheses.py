@@ -1,7 +1,5 @@
 """Tests, contrasts, profile limits and concordance against R and lifelines."""
 
-import shutil
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,9 +7,7 @@ from numpy.testing import assert_allclose
 
 import survcpm as sc
 from survcpm.inference.concordance import concordance_of_scores
-from validation.crosschecks.test_groups_r import beside_r
-
-needs_r = pytest.mark.skipif(shutil.which("Rscript") is None, reason="R is not installed")
+from validation.crosschecks.r_session import beside_r, needs_r
 
 
 def tables(count, n):

@@ -1,7 +1,7 @@
-"""Efron's partial likelihood against lifelines' CoxPHFitter and CoxTimeVaryingFitter."""
+"""Efron's partial likelihood against lifelines' CoxPHFitter, on simulated data."""
 
 import pytest
-from lifelines import CoxPHFitter, CoxTimeVaryingFitter
+from lifelines import CoxPHFitter
 from numpy.testing import assert_allclose
 
 import survcpm as sc
@@ -14,23 +14,6 @@ def assert_same_fit(ours, theirs):
     assert_allclose(ours.params, theirs.params_, rtol=1e-5)
     assert_allclose(ours.bse, theirs.standard_errors_, rtol=1e-5)
     assert_allclose(ours.llf, theirs.log_likelihood_, rtol=1e-9)
-
-
-@pytest.mark.parametrize("strata", [[], ["site"]])
-def test_tied_times_with_and_without_strata(strata):
-    data = sc.datasets.veteran()[["time", "event", "karno", "age", *strata]]
-    formula = "Surv(time, event) ~ karno + age" + " + strata(site)" * len(strata)
-    theirs = CoxPHFitter().fit(data, "time", "event", strata=strata or None, fit_options=PRECISE)
-
-    assert_same_fit(sc.cox(formula, data, method="efron"), theirs)
-
-
-def test_start_stop_rows():
-    data = sc.datasets.heart()
-    theirs = CoxTimeVaryingFitter().fit(data, "event", id_col="id", fit_options=PRECISE)
-
-    formula = "Surv(start, stop, event) ~ age + surgery + transplant"
-    assert_same_fit(sc.cox(formula, data, method="efron"), theirs)
 
 
 @pytest.mark.filterwarnings("ignore::FutureWarning")

@@ -1,16 +1,14 @@
 """Partial likelihoods and their diagnostics against R, on many small data sets."""
 
-import shutil
-
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
 import survcpm as sc
-from validation.crosschecks.test_groups_r import beside_r
+from validation.crosschecks.r_session import beside_r, needs_r
 
-pytestmark = pytest.mark.skipif(shutil.which("Rscript") is None, reason="R is not installed")
+pytestmark = needs_r
 
 RIGHT = "a + b + C(g) + offset(o) + strata(site)"
 

@@ -1,16 +1,14 @@
 """Random intercepts against R's ordinal::clmm."""
 
-import shutil
-
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
 import survcpm as sc
-from validation.crosschecks.test_groups_r import beside_r
+from validation.crosschecks.r_session import beside_r, needs_r
 
-pytestmark = pytest.mark.skipif(shutil.which("Rscript") is None, reason="R is not installed")
+pytestmark = needs_r
 
 # clm's "cloglog" is our "loglog". clmm has the two the other way round from clm, and so as we do.
 LINKS = ["logit", "probit", "loglog", "cloglog"]

@@ -1,0 +1,1 @@
+"""Evidence that this installation is right: its results beside those of R, lifelines and SciPy."""
