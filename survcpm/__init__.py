@@ -14,33 +14,33 @@ from survcpm.errors import (
 )
 from survcpm.inputs.overrides import with_overrides
 from survcpm.inputs.prior import Prior
-from survcpm.models.classical import (
-    anova,
-    chi_square,
-    kruskal_wallis,
-    rank_difference,
-    t_test,
-    wilcoxon,
-)
-from survcpm.models.comparison import compare, compare_links
-from survcpm.models.competing import cumulative_incidence, gray_test
-from survcpm.models.fine_gray import fine_gray
-from survcpm.models.loading import load
-from survcpm.models.logrank import logrank
-from survcpm.models.nonparametric import ecdf, kaplan_meier
 from survcpm.models.parametric_baseline import Spline
 from survcpm.models.penalties import ElasticNet, Firth, Ridge
-from survcpm.models.penalty_path import choose_penalty, penalty_path
-from survcpm.models.rates import event_rates
 from survcpm.models.regression import aft, cox, cpm
-from survcpm.models.turnbull import turnbull
-from survcpm.results.classical import ClassicalTest
 from survcpm.results.distributions import Distributions
 from survcpm.results.fit import Fit
 
 if TYPE_CHECKING:
+    from survcpm.models.classical import (
+        anova,
+        chi_square,
+        kruskal_wallis,
+        rank_difference,
+        t_test,
+        wilcoxon,
+    )
+    from survcpm.models.comparison import compare, compare_links
+    from survcpm.models.competing import cumulative_incidence, gray_test
+    from survcpm.models.fine_gray import fine_gray
+    from survcpm.models.loading import load
+    from survcpm.models.logrank import logrank
+    from survcpm.models.nonparametric import ecdf, kaplan_meier
+    from survcpm.models.penalty_path import choose_penalty, penalty_path
+    from survcpm.models.rates import event_rates
+    from survcpm.models.turnbull import turnbull
     from survcpm.report import TrialReport, trial_report
     from survcpm.results.bootstrap import Bootstrap
+    from survcpm.results.classical import ClassicalTest
     from survcpm.results.posterior import Posterior
     from survcpm.results.validation import Calibration
 
@@ -101,9 +101,41 @@ _LATE = {
     "trial_report": "report",
 }
 
+# Imported on first use, as a script needs few of them.
+_LATER = {
+    "models.classical": (
+        "anova",
+        "chi_square",
+        "kruskal_wallis",
+        "rank_difference",
+        "t_test",
+        "wilcoxon",
+    ),
+    "models.comparison": ("compare", "compare_links"),
+    "models.competing": ("cumulative_incidence", "gray_test"),
+    "models.fine_gray": ("fine_gray",),
+    "models.loading": ("load",),
+    "models.logrank": ("logrank",),
+    "models.nonparametric": ("ecdf", "kaplan_meier"),
+    "models.penalty_path": ("choose_penalty", "penalty_path"),
+    "models.rates": ("event_rates",),
+    "models.turnbull": ("turnbull",),
+    "results.classical": ("ClassicalTest",),
+    "report": ("TrialReport", "trial_report"),
+    "results.bootstrap": ("Bootstrap",),
+    "results.posterior": ("Posterior",),
+    "results.validation": ("Calibration",),
+}
 
-def __getattr__(name: str) -> object:
-    """Import these on first use, as most scripts never need them."""
-    if name in _LATE:
-        return getattr(import_module(f"survcpm.{_LATE[name]}"), name)
-    raise AttributeError(f"module 'survcpm' has no attribute {name!r}")
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})
+
+
+if not TYPE_CHECKING:  # A type checker would otherwise accept any misspelt name.
+
+    def __getattr__(name: str) -> object:
+        for module, names in _LATER.items():
+            if name in names:
+                return globals().setdefault(name, getattr(import_module(f"survcpm.{module}"), name))
+        raise AttributeError(f"module 'survcpm' has no attribute {name!r}")

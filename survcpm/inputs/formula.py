@@ -24,6 +24,7 @@ MAX_COLUMNS = 5_000
 # Terms in order of appearance: each as a set, which ignores a:b against b:a, and as written.
 _Terms = dict[frozenset[Variable], tuple[Variable, ...]]
 _INTERCEPT: frozenset[Variable] = frozenset()
+_PLAIN_TERM = re.compile(r" *(1|[A-Za-z_]\w*(\([\w ,=]*\))?) *", re.ASCII)
 
 
 @dataclass(frozen=True, eq=False)
@@ -156,8 +157,17 @@ def _expand(text: str, masked: str) -> list[tuple[Variable, ...]]:
     """Multiply out the right side.
 
     formulaic builds the tree. Its own expansion is not used, because it has no bound on its work
-    and passes over slips such as ``age^2`` in silence.
+    and passes over slips such as ``age^2`` in silence. A plain sum needs no tree, which spares
+    most scripts a tenth of a second for the import.
     """
+    if all(map(_PLAIN_TERM.fullmatch, pieces := masked.split("+"))):
+        terms: _Terms = {}
+        for piece, stop in zip(pieces, accumulate(len(p) + 1 for p in pieces), strict=True):
+            if piece.strip() != "1":
+                variable = read_variable(text[stop - 1 - len(piece) : stop - 1].strip())
+                _add(text, terms, {frozenset([variable]): (variable,)})
+        return list(terms.values())
+
     from formulaic.errors import FormulaParsingError  # type: ignore[import-untyped, unused-ignore]
     from formulaic.parser import DefaultOperatorResolver  # type: ignore[import-untyped, unused-ignore]
     from formulaic.parser.algos.tokenize import tokenize  # type: ignore[import-untyped, unused-ignore]

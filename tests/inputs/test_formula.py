@@ -17,6 +17,12 @@ def names(right, data=DATA):
     return regression_sample(f"y ~ {right}", data).design.encoder.names
 
 
+@given(st.lists(st.sampled_from(["1", "a", " `b` ", "log(c)", "C(d, reference=1)"]), min_size=1))
+@settings(derandomize=True, deadline=None, max_examples=30)
+def test_a_plain_sum_means_what_the_full_parser_makes_of_it_in_brackets(terms):
+    assert names("+".join(terms)) == names(f"({'+'.join(terms)})")
+
+
 @pytest.mark.parametrize(
     ("right", "expected"),
     [
