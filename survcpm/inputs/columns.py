@@ -4,7 +4,7 @@ import datetime
 import math
 import numbers
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Any
 
@@ -35,6 +35,8 @@ class Column:
         Whether that order is a ranking.
     finite
         True when the values that are not missing are known to be finite.
+    verbatim
+        Whether each level stands as it is, even if it is blank or looks like another.
     """
 
     values: NDArray[Any]
@@ -43,13 +45,15 @@ class Column:
     declared: bool = False
     ordered: bool = False
     finite: bool = True
+    verbatim: bool = False
+
+    def __len__(self) -> int:
+        return len(self.values)
 
     def take(self, rows: Ints) -> "Column":
         """Return the given rows, as a copy."""
         missing = None if self.missing is None else any_or_none(self.missing[rows])
-        return Column(
-            self.values[rows], missing, self.levels, self.declared, self.ordered, self.finite
-        )
+        return replace(self, values=self.values[rows], missing=missing)
 
     def to_array(self) -> NDArray[Any]:
         """Return a copy that `read_column` reads back as the same values."""
@@ -77,6 +81,8 @@ def read_column(source: Any, name: str) -> Column:
     """Read a NumPy, pandas, polars or Arrow array, or a list."""
     if type(source) is np.ndarray:
         return _from_numpy(source, name)
+    if isinstance(source, Column):
+        return source
     if isinstance(source, pd.Series | pd.Index):
         source = source.array
     if isinstance(source, pd.api.extensions.ExtensionArray):
@@ -92,6 +98,14 @@ def read_column(source: Any, name: str) -> Column:
         return _from_numpy(np.asarray(source), name)
     # np.asarray would turn the numbers and NaN of a mixed list into text.
     return _from_objects(np.fromiter(source, dtype=object), name)
+
+
+def verbatim_factor(source: Any, name: str) -> Column:
+    """Read each distinct value as a level, as pandas does: numbers and blank text too."""
+    coded = pd.Categorical(source)
+    levels = [_label(level, name) for level in coded.categories.tolist()]
+    missing = any_or_none(coded.codes < 0)
+    return Column(coded.codes, missing, levels, True, bool(coded.ordered), verbatim=True)
 
 
 def _from_numpy(values: NDArray[Any], name: str) -> Column:

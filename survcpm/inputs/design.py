@@ -86,6 +86,8 @@ def build_design(
         if name in formula.sources
     ):
         encoder = replace(encoder, compared=compared)
+    if scope.centred:
+        encoder = replace(encoder, centred=tuple((k, *v) for k, v in scope.centred.items()))
     return Design(columns, add_offsets(scope, formula.offsets), encoder, sources), strata
 
 
@@ -107,7 +109,7 @@ def _learn_spline(variable: Variable, tally: Tally) -> Component:
         knots = variable.knots or rcs_knots(tally, variable.size)
         size = len(knots) - 1
     else:
-        knots = _with_bounds(variable, bs_knots(tally, variable.size, variable.degree))
+        knots = _with_bounds(variable, _bs_knots(variable, tally))
         size = variable.size
     if len(knots) < (3 if variable.role == "rcs" else 2):
         raise DataError(
@@ -125,6 +127,18 @@ def _learn_spline(variable: Variable, tally: Tally) -> Component:
         degree=variable.degree,
         quartiles=(lower, upper),
     )
+
+
+def _bs_knots(variable: Variable, tally: Tally) -> tuple[float, ...]:
+    if variable.knots is None:
+        return bs_knots(tally, variable.size, variable.degree)
+    least, most = tally.values[[0, -1]].tolist()
+    if not least < variable.knots[0] <= variable.knots[-1] < most:
+        raise DataError(
+            f"{variable.expression.subject} runs from {least:g} to {most:g}, and the knots of "
+            f"{variable.name} must lie between these."
+        )
+    return (least, *variable.knots, most)
 
 
 def _with_bounds(variable: Variable, knots: tuple[float, ...]) -> tuple[float, ...]:

@@ -109,6 +109,8 @@ class Encoder:
         The stratifying variables and, if several, each stratum as positions in their levels.
     compared
         Name, levels and orderedness of each column that an expression compares with text.
+    centred
+        The text, mean and divisor of each call such as ``scale(age)``.
     """
 
     names: tuple[str, ...] = ()
@@ -120,6 +122,7 @@ class Encoder:
     strata: tuple[Component, ...] = ()
     strata_cells: tuple[tuple[int, ...], ...] = ()
     compared: tuple[tuple[str, tuple[Any, ...], bool], ...] = ()
+    centred: tuple[tuple[str, float, float], ...] = ()
 
     @property
     def levels(self) -> dict[str, tuple[Any, ...]]:
@@ -153,6 +156,7 @@ class Encoder:
 
     def _open(self, newdata: Any, expressions: list[Expression]) -> Scope:
         scope = Scope(open_table(newdata), fitting=False)
+        scope.centred = {text: (mean, spread) for text, mean, spread in self.centred}
         names = dict.fromkeys(name for part in expressions for name in part.columns)
         if absent := [name for name in names if name not in scope.table.positions]:
             raise FormulaError(

@@ -1,6 +1,7 @@
 """Evaluate expressions on a table, keeping track of missing values and of the rows in use."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Iterable
 from functools import reduce
 from typing import Any
 
@@ -11,21 +12,11 @@ from survcpm.arrays import Bools, Floats, Ints
 from survcpm.errors import DataError, FormulaError
 from survcpm.inputs.columns import Column, any_or_none, either
 from survcpm.inputs.comparisons import compare, compare_levels
+from survcpm.inputs.functions import CENTRING, CHOOSING, DOMAINS, OPERATIONS
 from survcpm.inputs.messages import name_rows, name_values
 from survcpm.inputs.syntax import COMPARISONS, Expression, check_computable, parse_expression
 from survcpm.inputs.tables import Table, open_table
 from survcpm.inputs.texts import to_dates, to_numbers
-
-_OPERATIONS: dict[str, Callable[..., Floats]] = {
-    "+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide, "^": np.power, "%": np.mod,
-    "//": np.floor_divide, "negate": np.negative, "log": np.log, "log2": np.log2,
-    "log10": np.log10, "log1p": np.log1p, "exp": np.exp, "sqrt": np.sqrt, "abs": np.abs,
-}  # fmt: skip
-_DOMAINS = dict.fromkeys(("log", "log2", "log10"), "A logarithm needs values above 0") | {
-    "log1p": "log1p needs values above -1",
-    "sqrt": "A square root needs values of 0 or more",
-    "/": "A divisor cannot be 0",
-}
 
 
 def filter_columns(expression: str) -> tuple[str, ...]:
@@ -45,6 +36,26 @@ def select_rows(expression: str, data: Any) -> Bools:
     return truth.values.copy() if truth.missing is None else truth.values & ~truth.missing
 
 
+def rows_where(table: pd.DataFrame, conditions: Iterable[str]) -> pd.DataFrame:
+    """The rows that meet every condition. To leave none is an error."""
+    chosen = np.ones(len(table), dtype=bool)
+    for condition in conditions:
+        chosen &= select_rows(condition, table)
+        if not chosen.any():
+            raise DataError(f"No row is left after the condition {condition!r}.")
+    return table if chosen.all() else table[chosen]
+
+
+def with_quoting_hint(error: FormulaError, conditions: Iterable[str]) -> FormulaError:
+    """A shell takes the inner quotes out of "ITTFL == "Y"", which leaves Y as a column's name."""
+    for condition in conditions:
+        for found in re.finditer(r"([\w.]+)\s*([=!]=)\s*([^\W\d][\w.]*)", condition):
+            if f"no column {found[3]!r}" in str(error):
+                quoted = f"\"{found[1]} {found[2]} '{found[3]}'\""
+                return FormulaError(f"{error} If {found[3]} is a value, quote it: {quoted}.")
+    return error
+
+
 class Scope:
     """The expressions of one call on one table. Use it under ``np.errstate(all="ignore")``.
 
@@ -57,6 +68,8 @@ class Scope:
         The labels of the rows in use.
     compared
         The text columns that were compared with a value, by name.
+    centred
+        The mean and the divisor of each call such as ``scale(age)``, by its text.
     """
 
     def __init__(self, table: Table, fitting: bool = True) -> None:
@@ -64,6 +77,7 @@ class Scope:
         self.fitting = fitting
         self.labels: pd.Index = table.labels
         self.compared: dict[str, Column] = {}
+        self.centred: dict[str, tuple[float, float]] = {}
         self._rows: Ints | None = None
         self._columns: dict[str, Column] = {}
         self._undefined: list[tuple[Expression, Bools]] = []
@@ -76,7 +90,7 @@ class Scope:
                 operation = expression.value or expression.operation
                 raise DataError(
                     f"{expression.subject} has no finite value in {self.rows(used)}. "
-                    f"{_DOMAINS.get(operation, 'The result must be a finite number')}: correct "
+                    f"{DOMAINS.get(operation, 'The result must be a finite number')}: correct "
                     "or drop these rows, or change the expression."
                 )
         if flags is not None:
@@ -179,7 +193,42 @@ class Scope:
             return reduce(lambda a, b: _join(a, b, decisive), map(self.truth, parts))
         if expression.value == "I":
             return self.evaluate(parts[0])
+        if expression.calls(*CENTRING):
+            return self._centre(expression)
+        if expression.calls(*CHOOSING):
+            return self._choose(expression)
         return self._calculate(expression)
+
+    def _numbers(self, expression: Expression) -> Column:
+        return self.as_numbers(expression, self.evaluate(expression))
+
+    def _centre(self, call: Expression) -> Column:
+        """As in R, the mean and SD are those of every row that has a value, in use or not."""
+        column = self._numbers(call.arguments[0])
+        values = np.asarray(column.values, np.float64)
+        if call.text not in self.centred:
+            known = values if column.missing is None else values[~column.missing]
+            known, lost = known[np.isfinite(known)], CENTRING[call.value]
+            varies = len(known) > 1 and known.min() < known.max()
+            spread = float(known.std(ddof=lost)) if varies and lost is not None else 1.0
+            self.centred[call.text] = float(known.mean()) if len(known) else 0.0, spread
+        mean, spread = self.centred[call.text]
+        return Column((values - mean) / spread, column.missing, finite=False)
+
+    def _choose(self, call: Expression) -> Column:
+        """A branch may be missing or undefined in the rows that take the other."""
+        test, branches = self.truth(call.arguments[0]), []
+        missing = test.missing
+        for part, taken in zip(call.arguments[1:], (test.values, ~test.values), strict=True):
+            own = Scope(self.table, self.fitting)
+            own.compared, own.centred = self.compared, self.centred
+            own._columns = {k: v for k, v in self._columns.items() if v.levels is not None}
+            column = own._numbers(part)
+            self._undefined += [(inner, flags & taken) for inner, flags in own._undefined]
+            missing = either(missing, None if column.missing is None else column.missing & taken)
+            branches.append(np.asarray(column.values, np.float64))
+        missing = None if missing is None else any_or_none(missing)
+        return Column(np.where(test.values, branches[0], branches[1]), missing, finite=False)
 
     def _calculate(self, expression: Expression) -> Column:
         parts = expression.arguments
@@ -189,7 +238,7 @@ class Scope:
             end, start = map(self._as_dates, parts, columns)
             return Column((end.values - start.values) / np.timedelta64(1, "D"), missing)
         numbers = [np.asarray(c.values, np.float64) for c in map(self.as_numbers, parts, columns)]
-        values = _OPERATIONS[expression.value or expression.operation](*numbers)
+        values = OPERATIONS[expression.value or expression.operation](*numbers)
         if np.isfinite(np.add.reduce(values)):
             return Column(values, missing)
         # An infinity that came in may go out, as the open bound of an interval does.

@@ -54,6 +54,7 @@ def read_groups(
     if not column.finite:
         scope.floats(expression, column)
     codes, labels = distinct_values(column)
+    any_case = not identifiers
     if listed is not None:
         places = np.array(find_levels(listed, labels))
         if (places < 0).any():
@@ -63,7 +64,7 @@ def read_groups(
                 f"{scope.rows(places[codes] < 0)}. Add them to levels=, or correct these rows."
             )
         codes, labels = _drop_unused(places[codes], listed, sort=False)
-    elif column.levels is not None and (pair := find_lookalikes(labels, not identifiers)):
+    elif column.levels and not column.verbatim and (pair := find_lookalikes(labels, any_case)):
         common, rare = sorted(pair, key=lambda code: -np.count_nonzero(codes == code))
         raise DataError(
             f"{expression.subject} holds {labels[common]!r}, and {labels[rare]!r} in "

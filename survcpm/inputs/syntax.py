@@ -7,12 +7,12 @@ from functools import lru_cache
 from typing import Any
 
 from survcpm.errors import FormulaError
+from survcpm.inputs.functions import FUNCTIONS, SUBSTITUTES
 from survcpm.inputs.messages import shorten, suggest
 
 MAX_LENGTH = 100_000
 MAX_DEPTH = 100
 
-FUNCTIONS = ("I", "log", "log2", "log10", "log1p", "exp", "sqrt", "abs")
 COMPARISONS = ("==", "!=", "<", "<=", ">", ">=", "in", "not in")
 QUOTED = r"""`[^`]*`|'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 
@@ -126,14 +126,17 @@ def check_computable(expression: Expression) -> Expression:
                 f"{name}() cannot stand there. Surv(), Interval() or Assay() is the whole left "
                 "side; C(), rcs(), bs(), offset() and strata() are whole terms on the right."
             )
+        if name in SUBSTITUTES:
+            raise FormulaError(f"The function {name!r} is not offered. Write {SUBSTITUTES[name]}.")
         if name not in FUNCTIONS:
             known = (*FUNCTIONS, *_FORMULA_WORDS)
             raise FormulaError(
                 f"Unknown function {name!r}.{suggest(name, known)} "
                 f"A formula may use {', '.join(known)}."
             )
-        if len(parts) != 1 or expression.keywords:
-            raise FormulaError(f"{name}() takes one argument: see {shorten(expression.text)}.")
+        if len(parts) != FUNCTIONS[name] or expression.keywords:
+            count = ("one argument", "two arguments", "three arguments")[FUNCTIONS[name] - 1]
+            raise FormulaError(f"{name}() takes {count}, unnamed: see {shorten(expression.text)}.")
     for part in parts[:1] if expression.operation in ("in", "not in") else parts:
         check_computable(part)
     return expression

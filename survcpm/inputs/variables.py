@@ -128,18 +128,25 @@ def _read_rcs(call: Expression) -> Variable:
     if choice is None or choice.operation != "list":
         size = _whole_number(call, choice, 5, 3, usage)
         return _variable("rcs", call.text, given["x"], size=size)
-    if any(isinstance(knot, str) or not math.isfinite(knot) for knot in choice.value):
-        raise _misused(call, usage)
-    knots = tuple(sorted(set(map(float, choice.value))))
-    if not 3 <= len(knots) == len(choice.value) <= MAX_SPLINE_SIZE:
-        raise _misused(call, usage)
+    knots = _listed_knots(call, choice, 3, usage)
     return _variable("rcs", call.text, given["x"], size=len(knots), knots=knots)
+
+
+def _listed_knots(call: Expression, given: Expression, least: int, usage: str) -> tuple[float, ...]:
+    listed = given.value if given.operation == "list" else ()
+    if any(isinstance(knot, str) or not math.isfinite(knot) for knot in listed):
+        raise _misused(call, usage)
+    knots = tuple(sorted(set(map(float, listed))))
+    if not least <= len(knots) == len(listed) <= MAX_SPLINE_SIZE:
+        raise _misused(call, usage)
+    return knots
 
 
 def _read_bs(call: Expression) -> Variable:
     usage = f"bs(x, df) or bs(x, df, degree=3), with 1 <= degree <= df <= {MAX_SPLINE_SIZE}"
-    usage += "; lower_bound= and upper_bound= take numbers"
-    given = bind_arguments(call, ("x", "df", "degree", "lower_bound", "upper_bound"), ("x",), usage)
+    usage += "; lower_bound= and upper_bound= take numbers; knots=[40, 60] can stand for df"
+    names = ("x", "df", "degree", "lower_bound", "upper_bound", "knots")
+    given = bind_arguments(call, names, ("x",), usage)
     ends = [given.get("lower_bound"), given.get("upper_bound")]
     for end in filter(None, ends):
         if end.operation != "constant" or isinstance(end.value, str) or math.isinf(end.value):
@@ -147,7 +154,11 @@ def _read_bs(call: Expression) -> Variable:
     lower, upper = (float(end.value) if end else None for end in ends)
     degree = _whole_number(call, given.get("degree"), 3, 1, usage)
     size = _whole_number(call, given.get("df"), degree, degree, usage)
-    return _variable("bs", call.text, given["x"], size=size, degree=degree, bounds=(lower, upper))
+    knots = _listed_knots(call, given["knots"], 1, usage) if "knots" in given else None
+    if knots and "df" in given:
+        raise _misused(call, usage)
+    options = {"size": size + len(knots or ()), "degree": degree, "bounds": (lower, upper)}
+    return _variable("bs", call.text, given["x"], knots=knots, **options)
 
 
 def _whole_number(

@@ -142,6 +142,7 @@ def add_at_risk_counts(
     labels = [str(label) for label in labels]
     if len(labels) != len(fitters):
         raise ValueError(f"There are {len(fitters)} fitters but {len(labels)} labels.")
+    text_style.pop("fig", None)  # Older scripts pass it; the Axes know their figure.
     ax = current_axes(ax)
     low, high = sorted(ax.get_xlim())
     if xticks is None:

@@ -194,6 +194,14 @@ class RegressionFitter(BaseFitter, ABC):
         return self._record.estimate.null_solution.log_likelihood
 
     @property
+    def _ll_null_(self) -> float:
+        """Private in lifelines, but scripts read it for a pseudo R². So is the next."""
+        return np.float64(self._null_log_likelihood)
+
+    def _compute_p_values(self) -> Floats:
+        return self.summary["p"].to_numpy(copy=True)
+
+    @property
     def _n_examples(self) -> int:
         return len(self._record.observed.index)
 
@@ -282,7 +290,9 @@ class RegressionFitter(BaseFitter, ABC):
         """Most of lifelines' predictions keep the rows' labels, but not the name of these."""
         record = self._record
         x, index = record.terms.encode(record.fitted, X, record.order)
-        return x, index if named or index.name is None else index.rename(None)
+        if named or list(index.names) == [None]:
+            return x, index
+        return x, index.to_flat_index().rename(None)
 
     def _read_held_out(self, df: pd.DataFrame, scoring_method: str) -> tuple[Observed, Floats]:
         if scoring_method not in ("log_likelihood", "concordance_index"):

@@ -11,6 +11,7 @@ import pandas as pd
 
 from survcpm.arrays import Floats, Ints
 from survcpm.errors import DataError, FormulaError
+from survcpm.inputs.columns import verbatim_factor
 from survcpm.inputs.encoder import Component, Encoder
 from survcpm.inputs.formula import parse_formula
 from survcpm.inputs.messages import name_values, suggest
@@ -103,14 +104,20 @@ class Terms:
 
     def table(self, df: pd.DataFrame) -> dict[str, Any]:
         """The checked columns, under their native names."""
-        table: dict[str, Any] = {native_name(c): complete_column(df, c) for c in self.strata}
-        for label in self.labels:
-            table[native_name(label)] = (
-                complete_column(df, label)
-                if self.written
-                else as_numbers(column(df, label), f"Column {label!r}")
-            )
+        kept = (*self.strata, *self.labels) if self.written else self.strata
+        table = self._with_factors({c: complete_column(df, c) for c in kept})
+        for label in () if self.written else self.labels:
+            table[native_name(label)] = as_numbers(column(df, label), f"Column {label!r}")
         return table
+
+    def _with_factors(self, columns: dict[Hashable, Any]) -> dict[str, Any]:
+        """In lifelines each value of a text or object column is a level, whatever it looks like."""
+        return {
+            native_name(label): verbatim_factor(values, str(label))
+            if self.dtypes[label].kind in "OU"
+            else values
+            for label, values in columns.items()
+        }
 
     def names(self, encoder: Encoder, by_name: bool) -> tuple[list[Any], list[int]]:
         """lifelines' names for the coefficients, in its order, and the native place of each."""
@@ -168,7 +175,8 @@ class Terms:
         if self.written is None:
             columns = [as_floats(values, f"Column {name!r}") for name, values in table.items()]
         else:
-            built = fitted.encoder.encode_terms(table, fitted.encoder.terms) if table else {}
+            named = self._with_factors(table)
+            built = fitted.encoder.encode_terms(named, fitted.encoder.terms) if named else {}
             columns = [built[j] for j in range(len(built))]
         return fitted.scaling.columns(columns, len(index)), index
 
@@ -180,7 +188,7 @@ class Terms:
             raise ValueError(f"X must be a DataFrame that holds {name_values(self.strata)}.")
         try:
             encoded = replace(fitted.encoder, components=(), recipes=(), compared=()).encode(
-                _select(X, self.strata)
+                self._with_factors(_select(X, self.strata))
             )
         except DataError as error:
             raise StatError(f"The stratum was not found in the training data. {error}") from None
@@ -203,11 +211,13 @@ class Terms:
         categories = getattr(dtype, "categories", None)
         if (dtype if categories is None else categories.dtype).kind == "f":
             return list(map(float, factor.levels))
+        if dtype.kind == "M":
+            return list(pd.to_datetime(list(factor.levels), utc=hasattr(dtype, "tz")))
         by_text = {} if categories is None else {str(value): value for value in categories}
         return [by_text.get(str(level), level) for level in factor.levels]
 
 
-def _select(X: Any, labels: Sequence[Hashable]) -> dict[str, Any]:
+def _select(X: Any, labels: Sequence[Hashable]) -> dict[Hashable, Any]:
     table = open_table(X)
     if absent := [label for label in labels if str(label) not in table.positions]:
         raise KeyError(f"X lacks {name_values(absent)}, which the model needs.")
@@ -215,8 +225,8 @@ def _select(X: Any, labels: Sequence[Hashable]) -> dict[str, Any]:
         for label in labels:
             column(X.to_frame().T if X.ndim == 1 else X, label)
     if X.ndim == 1:
-        return {native_name(label): np.array([X[label]]) for label in labels}
-    return {native_name(label): table.fetch(table.positions[str(label)]) for label in labels}
+        return {label: np.array([X[label]]) for label in labels}
+    return {label: table.fetch(table.positions[str(label)]) for label in labels}
 
 
 def _masked(text: str) -> str:

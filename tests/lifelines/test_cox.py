@@ -328,3 +328,31 @@ def test_rows_of_no_length_are_dropped_with_a_warning_or_refused():
         assert_array_equal(with_row(3, True), expected)
     with pytest.raises(ValueError, match="day of entry"):
         with_row(0, True)
+
+
+@pytest.mark.parametrize("levels", [["", "a", "b"], ["A", "a", "a "], [1, 2, 3], ["1", "2", "NA"]])
+def test_each_value_of_an_object_column_is_a_level_whatever_it_looks_like(levels):
+    codes = np.arange(80) % 3
+    df, plain = (trial().assign(g=np.array(own, object)[codes]) for own in (levels, list("pqr")))
+    for options in ({"strata": "g"}, {"formula": "age + g"}):
+        model, expected = fit(df, **options), fit(plain, **options)
+        assert_allclose(model.params_, expected.params_)
+        assert_allclose(
+            model.predict_survival_function(df[:3]), expected.predict_survival_function(plain[:3])
+        )
+    assert model.params_.index.tolist() == ["age", *(f"g[T.{level}]" for level in levels[1:])]
+
+
+def test_labels_of_dated_strata_and_of_rows_with_several_index_levels():
+    days = pd.to_datetime(["2020-01-01", "2021-06-30"])
+    model = fit(trial().assign(day=days[np.arange(80) % 2]), strata="day")
+    assert model.baseline_survival_.columns.tolist() == days.tolist()
+    found = fit().predict_partial_hazard(D.set_index(["T", "E"]))
+    assert (found.index.nlevels, found.index[0]) == (1, (2, 1))
+
+
+def test_the_private_members_that_scripts_read():
+    model = fit()
+    statistic = model.log_likelihood_ratio_test().test_statistic
+    assert 2 * (model.log_likelihood_ - model._ll_null_) == pytest.approx(statistic)
+    assert_array_equal(model._compute_p_values(), model.summary["p"])

@@ -36,6 +36,7 @@ def test_numbers_at_risk_are_right_between_and_after_the_times(ax, kmf, from_sta
     plotting.add_at_risk_counts(
         kmf,
         ax=kmf.plot(ax=ax),
+        fig=ax.figure,
         xticks=[0, 2, 3, 6],
         rows_to_show=["At risk"],
         at_risk_count_from_start_of_period=from_start,

@@ -87,6 +87,10 @@ DATA = {
             "bs(z, df=4, lower_bound=22, upper_bound=78)"
         },
     ),
+    "functions": (
+        generated(16),
+        TE | {"formula": "scale(z) + I(center(z)**2):b + np.clip(z, 45, 55) + standardize(b)"},
+    ),
     "spellings": (
         extra(generated(8), g=1),
         TE | {"formula": "z:b + {z/10} + I(z**2/100) + C(g, Treatment('b')) + flag"},
