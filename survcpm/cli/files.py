@@ -6,9 +6,9 @@ from pathlib import Path
 import click
 import pandas as pd
 
-from survcpm.cli.console import BadInput
+from survcpm.errors import FormulaError
+from survcpm.inputs.evaluation import filter_columns, rows_where, with_quoting_hint
 from survcpm.inputs.files import read_table
-from survcpm.inputs.sample import filter_columns, select_rows
 
 where_option = click.option(
     "--where",
@@ -28,9 +28,8 @@ def read_rows(
     file: Path, columns: Sequence[str], where: Sequence[str], encoding: str | None
 ) -> pd.DataFrame:
     filtered = [name for condition in where for name in filter_columns(condition)]
-    table = read_table(file, [*columns, *filtered], encoding=encoding)
-    for condition in where:
-        table = table[select_rows(condition, table)]
-        if table.empty:
-            raise BadInput(f"No row of '{file}' is left after --where {condition!r}.")
-    return table
+    try:
+        table = read_table(file, [*columns, *filtered], encoding=encoding)
+    except FormulaError as error:
+        raise with_quoting_hint(error, where) from None
+    return rows_where(table, where)

@@ -78,7 +78,7 @@ def fit(
     as_json: bool,
     **options: Any,
 ) -> None:
-    """Fit a model to a CSV or TSV file, and print its summary.
+    """Fit a model to a data file, and print its summary.
 
     \b
     survcpm fit trial.csv "Surv(time, dead) ~ arm + age" --model cox

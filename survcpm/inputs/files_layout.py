@@ -135,14 +135,16 @@ def _find_header(lines: _Lines, columns: list[str], separators: str) -> tuple[st
     lacking = describe_lacking(closest[1].cells, columns)
     if not lacking:
         raise _unclosed_quote(closest[1])
+    names = name_values(list(filter(None, closest[1].cells)), 30) or "no names"
+    if 2 * closest[0][0] > len(sought):  # This is the header, so only a name is at fault.
+        raise FormulaError(f"{lacking} Its columns, on line {closest[1].start + 1}, are {names}.")
     advice = (
         ", with commas, semicolons, tabs or bars between the names. If they look garbled, give "
         "--encoding"
     )
     raise FormulaError(
         f"{lacking} Sought {', '.join(columns)}; the closest header, on line "
-        f"{closest[1].start + 1}, has "
-        f"{name_values(list(filter(None, closest[1].cells)), 30) or 'no names'}. The header must "
+        f"{closest[1].start + 1}, has {names}. The header must "
         f"be within the first {_HEADER_LINES} lines{advice * (len(separators) > 1)}."
     )
 

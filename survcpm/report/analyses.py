@@ -34,6 +34,7 @@ class Model:
     name: str
     stratified: bool = False
     covariates: Sequence[str] = ()
+    absorbed: Sequence[str] = ()  # Terms that the strata allow for already.
 
     def rows(self, patients: pd.DataFrame) -> pd.DataFrame:
         """The patients who have every value that it needs."""
@@ -48,7 +49,8 @@ class Model:
         varying = [
             term
             for term in self.covariates
-            if len(rows[[*term_columns(term), *strata]].drop_duplicates()) > n_strata
+            if term not in self.absorbed
+            and len(rows[[*term_columns(term), *strata]].drop_duplicates()) > n_strata
         ]
         return " + ".join([BY_ARM, *varying, *[f"strata(`{STRATUM}`)"] * self.stratified])
 
@@ -58,8 +60,9 @@ def planned_models(trial: Trial) -> list[Model]:
     covariates = [as_term(name) for name in trial.covariates]
     if not trial.options.strata:
         return [Model("unstratified"), *[Model("adjusted", False, covariates)] * bool(covariates)]
+    strata = [as_term(name) for name in trial.options.strata]
     adjusted = [
-        Model("stratified and adjusted", True, covariates),
+        Model("stratified and adjusted", True, covariates, strata),
         Model("unstratified and adjusted", False, covariates),
     ]
     return [Model("stratified", True), Model("unstratified"), *adjusted * bool(covariates)]

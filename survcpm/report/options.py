@@ -8,7 +8,9 @@ from typing import Any
 
 from survcpm.errors import DataError, FormulaError
 from survcpm.inference.wald import critical_value
+from survcpm.inputs.files_names import fold_name
 from survcpm.inputs.formula import parse_formula
+from survcpm.inputs.functions import FUNCTIONS
 from survcpm.inputs.syntax import (
     COMPARISONS,
     QUOTED,
@@ -19,7 +21,7 @@ from survcpm.inputs.syntax import (
 from survcpm.report.units import named_unit
 
 MAX_LANDMARKS = 50
-_TERM = re.compile(r"(C|I|rcs|bs|log|log2|log10|sqrt)\(.*\)|`.*`", re.DOTALL)
+_TERM = re.compile(rf"(np\.)?(C|rcs|bs|{'|'.join(FUNCTIONS)})\(.*\)|`.*`", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,11 @@ class Options:
 
     def __post_init__(self) -> None:
         critical_value(self.alpha)
+        if self.alpha > 0.5:
+            raise DataError(
+                f"alpha is {self.alpha:g}, which would give {1 - self.alpha:.0%} limits. For "
+                f"{self.alpha:.0%} limits, set it to {1 - self.alpha:.6g}."
+            )
         if self.convention not in CONVENTIONS:
             raise ValueError(f"The convention {self.convention!r} is not 'r' or 'sas'.")
         for unit in (self.unit, self.time_unit):
@@ -75,7 +82,7 @@ class Options:
                 f"{len(self.landmarks)} landmarks are past the limit of {MAX_LANDMARKS}."
             )
         for role in ("strata", "covariates", "subgroups"):
-            if as_term(self.arm) in map(as_term, getattr(self, role)):
+            if _variable_key(self.arm) in map(_variable_key, getattr(self, role)):
                 raise DataError(f"{self.arm!r} is the arm, so take it out of the {role}.")
 
     @property
@@ -90,6 +97,11 @@ class Options:
             for name, value in values.items()
             if value is not None and value != ()
         }
+
+
+def _variable_key(text: str) -> str:
+    """The same for TRTP, trtp and C(TRTP), which all read one column."""
+    return ",".join(fold_name(part.text) for part in parse_formula(f"y ~ {as_term(text)}").right)
 
 
 def _spelled(value: object) -> str:

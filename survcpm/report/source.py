@@ -12,9 +12,9 @@ import numpy as np
 import pandas as pd
 
 from survcpm.errors import DataError, FormulaError
+from survcpm.inputs.evaluation import filter_columns, rows_where, with_quoting_hint
 from survcpm.inputs.files import read_table
 from survcpm.inputs.messages import name_rows, name_values
-from survcpm.inputs.sample import filter_columns, select_rows
 from survcpm.inputs.tables import Table, open_table
 from survcpm.inputs.texts import find_lookalikes, fold
 from survcpm.report.options import Options, as_term, term_columns, time_spellings
@@ -47,7 +47,8 @@ def _read_either(data: Any, options: Options, times: list[str]) -> Source:
         if times[1:]:  # No column has this name, so it is arithmetic.
             return _read_either(data, options, times[1:])
         if not re.search("no column.* '(AVAL|CNSR)'", str(error).partition(".")[0]):
-            raise
+            conditions = [options.event, options.competing or "", *options.where]
+            raise with_quoting_hint(error, conditions) from None
         hint = "Unless the data are CDISC ADTTE, name the outcome with --time and --event."
         raise FormulaError(f"{error} {hint}") from None
 
@@ -108,12 +109,7 @@ def _one_endpoint(rows: pd.DataFrame, options: Options) -> pd.DataFrame:
     if rows.empty:
         raise DataError("The data have no rows.")
     conditions = [] if options.param is None else [f"PARAMCD == {options.param!r}"]
-    chosen = np.ones(len(rows), dtype=bool)
-    for condition in [*conditions, *options.where]:
-        chosen &= select_rows(condition, rows)
-        if not chosen.any():
-            raise DataError(f"No row is left after the condition {condition!r}.")
-    rows = rows[chosen]
+    rows = rows_where(rows, [*conditions, *options.where])
     if len(endpoints := labels_in(rows, "PARAMCD")) > 1:
         fix = f"A report is of one: choose it, as in --param {endpoints[0]}."
         if find_lookalikes(endpoints):

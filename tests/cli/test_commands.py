@@ -109,7 +109,7 @@ def test_an_infinite_estimate_is_valid_json_and_warnings_are_plain_lines(saved):
         ("", ["--model", "km", "--cluster", "arm"], "--cluster does not apply"),
         ("", ["--model", "aft", "--baseline", "cubic"], "spline:DF"),
         ("", ["--model", "aft", "--baseline", "spline:0"], "--baseline"),
-        ("", ["--where", "time > 99"], "No row .* is left"),
+        ("", ["--where", "time > 99"], "No row is left after .*time > 99"),
         ("", ["--where", "arm == 'C'"], "never holds 'C'"),
         ("", ["--encoding", "klingon"], "Unknown encoding"),
         ("", ["--encoding", "base64"], "--encoding"),
@@ -173,3 +173,10 @@ def test_a_failed_write_leaves_nothing_behind(tmp_path):
     assert (result.exit_code, result.stdout) == (2, "")
     assert "Cannot write" in result.stderr
     assert [path.name for path in tmp_path.iterdir()] == ["survival.png"]
+
+
+def test_a_value_whose_quotes_the_shell_took_is_named_without_advice_on_headers():
+    result = run("fit", VETERAN, FORMULA, "--where", "arm == test")
+    assert result.exit_code == 2
+    assert "quote it: \"arm == 'test'\"" in result.stderr
+    assert "--encoding" not in result.stderr

@@ -160,3 +160,31 @@ def test_the_page_identifies_its_input_and_convention(colon, report_of, tmp_path
     for part in (hashlib.sha256(path.read_bytes()).hexdigest(), sc.__version__, "SAS convention"):
         assert part in page
     assert str(tmp_path) not in page
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"covariates": "trtp"}, "is the arm"),
+        ({"subgroups": "C(TRTP)"}, "is the arm"),
+        ({"alpha": 0.95}, "For 95% limits, set it to 0.05"),
+        ({"where": "SEX == F"}, "If F is a value, quote it: \"SEX == 'F'\""),
+    ],
+)
+def test_a_slip_in_the_options_is_named(colon, report_of, options, message):
+    with pytest.raises(ValueError, match=message):
+        report_of(colon, **options)
+
+
+def test_a_covariate_that_is_a_stratum_too_is_allowed_for_once(colon, report_of, pick):
+    report = report_of(colon, strata="AGE >= 65", covariates="AGE >= 65")
+    adjusted = pick(report, "hazard ratio, stratified and adjusted")
+    assert adjusted == pytest.approx(pick(report, "hazard ratio, stratified"))
+
+
+def test_a_covariate_may_be_any_function_of_a_formula(colon, report_of, pick):
+    found, expected = (
+        pick(report_of(colon, covariates=term), "hazard ratio, adjusted")
+        for term in ("scale(AGE)", "AGE")
+    )
+    assert found == pytest.approx(expected)
