@@ -98,7 +98,8 @@ def _ranges(
     """The least and most, as (groups, m, draws); one array twice if every value is known."""
     versions = early * curves.n_draws + np.arange(curves.n_draws)
     members = (groups[:, None] + curves.n_groups * versions).reshape(-1, 1)
-    axis, values = curves.axis(members[0, 0]), np.empty((len(members), len(readout.at)))
+    axis = curves.axis(members[0, 0])
+    values: Floats = np.empty((len(members), len(readout.at)))
     if isinstance(readout, Quantile):
         readout = copy(readout)
         readout.cells, readout.midpoint = True, False  # No draw is flat at exactly the level.

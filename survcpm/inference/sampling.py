@@ -19,6 +19,7 @@ MAX_NUMBERS = 60_000_000
 # With fewer rows, chains on several threads would mostly wait for Python's lock.
 _THREADS_FROM = 5_000
 _WATCHED_CUTS = 12
+_MOST_DIVERGING = 0.01
 # One chain tunes for this many draws, and takes as many, to choose the coordinates.
 _PILOT = 150
 _STATISTICS = {
@@ -56,9 +57,15 @@ class Draws:
     statistics: dict[str, NDArray[Any]]
     chains: int
     seed: int
+    target_accept: float
 
     def __len__(self) -> int:
         return len(self.slopes)
+
+    @property
+    def diverges(self) -> bool:
+        """Whether too many draws diverged for the rest to be trusted."""
+        return bool(self.statistics["diverging"].mean() > _MOST_DIVERGING)
 
     def by_chain(self, values: Floats) -> Floats:
         return values.reshape(self.chains, len(self) // self.chains, *values.shape[1:])
@@ -101,9 +108,14 @@ def run_chains(
     target_accept: float,
     progress: bool,
 ) -> Draws:
-    from tqdm.auto import tqdm
+    from tqdm.auto import tqdm  # type: ignore[import-untyped, unused-ignore]
 
     k, steps = density.n_cuts, chains * (warmup + draws)
+    if not k:
+        raise DataError(
+            "No row is seen to outlast another's event, so the data say nothing about the "
+            "coefficients and there is no curve to sample."
+        )
     if steps * density.size > MAX_NUMBERS:
         raise DataError(
             f"{steps:,} draws, warm-up included, of {density.size:,} parameters are past the limit "
@@ -125,7 +137,9 @@ def run_chains(
     theta = trace.posterior["theta"].to_numpy().reshape(chains * draws, density.size)
     statistics = {new: trace.sample_stats[old].to_numpy() for old, new in _STATISTICS.items()}
     slopes = theta[:, k:] @ density.to_slopes.T
-    return Draws(density, read_only(theta[:, :k]), read_only(slopes), statistics, chains, seed)
+    return Draws(
+        density, read_only(theta[:, :k]), read_only(slopes), statistics, chains, seed, target_accept
+    )
 
 
 def _model(density: PosteriorDensity, bar: Any, hazards: bool) -> Any:

@@ -16,8 +16,8 @@ from survcpm.results.text import Summary, Table, describe_rows, number, percent
 if TYPE_CHECKING:
     from survcpm.results.posterior import Posterior
 
-# Past these, chains are refused: R-hat, effective sample size, and the share of divergences.
-_MOST_R_HAT, _LEAST_SIZE, _MOST_DIVERGING = 1.05, 100, 0.01
+# Past these, chains are refused: R-hat and effective sample size.
+_MOST_R_HAT, _LEAST_SIZE = 1.05, 100
 # Past these, the summary advises more draws (Vehtari and others, 2021).
 _GOOD_R_HAT, _GOOD_SIZE = 1.01, 400
 
@@ -42,11 +42,11 @@ def mixing_fault(fitted: Fitted, draws: Draws) -> str | None:
     """Why the draws cannot be trusted, and the way out; None if they can."""
     r_hat, sizes = draws.mixing[:, 0], draws.mixing[:, 1:].min(axis=1)
     each, diverging = len(draws) // draws.chains, draws.statistics["diverging"]
-    if diverging.mean() > _MOST_DIVERGING:
+    if draws.diverges:
         fault = f"{diverging.sum():,} of {len(draws):,} draws diverged"
-        way = "target_accept=0.99"
+        way = _smaller_steps(draws)
     elif not (r_hat <= _MOST_R_HAT).all() or not (sizes >= _LEAST_SIZE).all():
-        worst = np.argmax(np.maximum((r_hat - 1) / (_MOST_R_HAT - 1), _LEAST_SIZE / sizes))
+        worst = int(np.argmax(np.maximum((r_hat - 1) / (_MOST_R_HAT - 1), _LEAST_SIZE / sizes)))
         fault = (
             f"{diagnostics(fitted, draws).index[worst]!r} has an R-hat of {r_hat[worst]:.3f} and "
             f"{sizes[worst]:,.0f} effective draws, where at most {_MOST_R_HAT} and at least "
@@ -59,6 +59,10 @@ def mixing_fault(fitted: Fitted, draws: Draws) -> str | None:
         f"The chains have not mixed: {fault}. Sample again with {way}, or with a firmer prior, "
         "such as sc.Prior(scale=1). To see what went wrong, use .diagnostics and .to_arviz()."
     )
+
+
+def _smaller_steps(draws: Draws) -> str:
+    return f"target_accept={max(0.99, 1 - (1 - draws.target_accept) / 10):.10g}"
 
 
 def summarise(posterior: "Posterior", table: pd.DataFrame, alpha: float) -> Summary:
@@ -87,7 +91,7 @@ def summarise(posterior: "Posterior", table: pd.DataFrame, alpha: float) -> Summ
     if r_hat > _GOOD_R_HAT or size < _GOOD_SIZE:
         notes.append("The limits are still rough: take more draws before you report them.")
     if posterior.divergences:
-        notes.append("Divergences can hide part of a tail: sample again with target_accept=0.99.")
+        notes.append(f"Divergences can hide part of a tail: try {_smaller_steps(draws)}.")
     tables = [_coefficients(posterior, table, alpha)] if len(table) else []
     return Summary(f"Posterior: {title_of(fitted)}", facts, tables, notes)
 

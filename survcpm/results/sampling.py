@@ -45,7 +45,8 @@ class SamplingMethods:
             "higher", so longer times. Otherwise there is no `p_benefit` until this is given.
         target_accept
             Nearer 1, the sampler takes smaller steps and diverges less. By default it is 0.8,
-            but 0.95 when the likelihood has no finite maximum.
+            but 0.95 when the likelihood has no finite maximum, and chains that diverge too often
+            are run again at 0.99.
         progress
             Whether to show a progress bar in a terminal or notebook.
         """
@@ -61,8 +62,10 @@ class SamplingMethods:
         if benefit not in (None, "higher", "lower"):
             raise ValueError(f"benefit={benefit!r} is not 'higher' or 'lower'.")
         if target_accept is None:
-            target_accept = 0.8 if fitted.estimate.solution.separation is None else 0.95
-        if not isinstance(target_accept, Real) or not 0 < target_accept < 1:
+            targets = [0.8 if fitted.estimate.solution.separation is None else 0.95, 0.99]
+        elif isinstance(target_accept, Real) and 0 < target_accept < 1:
+            targets = [float(target_accept)]
+        else:
             raise ValueError(f"target_accept={target_accept!r} is not between 0 and 1.")
         counts = (
             _whole("draws", draws, 4),
@@ -78,13 +81,11 @@ class SamplingMethods:
         rows, link = fitted.estimate.solution.problem.rows, fitted.model.link
         moments = gram(rows.x, rows.weights) / rows.total_weight
         normal = prior.on_slopes(fitted.encoder, fitted.units, moments, link.spread)
-        density = PosteriorDensity(rows, link, prior.concentration, *normal)
-        if not density.n_cuts:
-            raise DataError(
-                f"No row of {fitted.description.outcome_text} is seen to outlast another's event, "
-                "so the data say nothing about the coefficients and there is no curve to sample."
-            )
-        drawn = run_chains(density, *counts, seed, float(target_accept), progress)
+        for target in targets:
+            density = PosteriorDensity(rows, link, prior.concentration, *normal)
+            drawn = run_chains(density, *counts, seed, target, progress)
+            if not drawn.diverges:
+                break
         if fault := mixing_fault(fitted, drawn):
             warn(fault, UserWarning)
         return Posterior(fitted, drawn, prior, benefit)

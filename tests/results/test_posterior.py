@@ -259,6 +259,14 @@ def test_too_many_numbers_are_refused_at_once(fit):
         fit.sample(draws=10**8)
 
 
+def test_an_outcome_with_one_cell_is_refused():
+    with pytest.warns(sc.InfiniteEstimateWarning):
+        fit = sc.cox("Surv(t, e) ~ x", {"t": [1, 2, 3], "e": [0, 0, 1], "x": [0, 1, 0]})
+
+    with pytest.raises(sc.DataError, match="no curve to sample"):
+        fit.sample()
+
+
 def test_a_missing_extra_is_named(fit, monkeypatch):
     monkeypatch.setitem(sys.modules, "nutpie", None)
 

@@ -55,23 +55,24 @@ def continuous(rng, link, eta):
 
 
 def once(link, left, discrete, rng):
-    """The two ranks, whether each 95% interval covers, and whether the chains were refused."""
+    """The two ranks, and whether each 95% interval covers."""
     usable = False
     while not usable:
         truth, x = rng.normal(0, SDS), np.array([np.arange(N) % 2, rng.normal(size=N)])
         eta = truth @ (x - x.mean(axis=1, keepdims=True))
         make = partial(levelled, late="entry" in left) if discrete else continuous
         columns, usable = make(rng, LINKS[link], eta)
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
+    with warnings.catch_warnings():
+        # Infinite maxima count, and so do short chains that would be refused.
+        warnings.simplefilter("ignore")
         data = pd.DataFrame(columns).assign(arm=x[0], x=x[1])
         fit = sc.cpm(f"{left} ~ arm + x", data, link=link)
-        posterior = fit.sample(seed=int(rng.integers(2**32)), prior=PRIOR, progress=False)
+        seed = int(rng.integers(2**32))
+        posterior = fit.sample(400, 2, seed, PRIOR, warmup=150, progress=False)
     draws = posterior.to_arviz().posterior["params"].to_numpy().reshape(-1, 2)
     lower, upper = np.quantile(draws, [0.025, 0.975], axis=0)
     ranks = (draws[:: len(draws) // KEPT][:KEPT] < truth).sum(axis=0)
-    refused = any("not mixed" in str(warning.message) for warning in caught)
-    return [*ranks, *((lower < truth) & (truth < upper)), refused]
+    return [*ranks, *((lower < truth) & (truth < upper))]
 
 
 def uniformity(ranks):
@@ -79,17 +80,18 @@ def uniformity(ranks):
     return special.chdtrc(BINS - 1, ((counts - counts.mean()) ** 2).sum() / counts.mean())
 
 
+def calibrate(design):
+    name, link, left, discrete = DESIGNS[design]
+    results = replicate(partial(once, link, left, discrete), 200, seed=design)
+    p_values = [uniformity(ranks) for ranks in results[:, :2].T]
+    row = [name, link, *(f"{p:.2f}" for p in p_values), *map(rate, results[:, 2:].T)]
+    return row, min(p_values)
+
+
 def main():
-    rows, least = [], 1.0
-    for seed, (name, link, left, discrete) in enumerate(DESIGNS):
-        results = replicate(partial(once, link, left, discrete), 200, seed=seed)
-        p_values = [uniformity(ranks) for ranks in results[:, :2].T]
-        least = min(least, *p_values)
-        covers, refused = map(rate, results[:, 2:4].T), results[:, 4].sum()
-        rows.append([name, link, *(f"{p:.2f}" for p in p_values), *covers, refused])
-    header = ["Outcome", "Link", "p, arm", "p, x", "Covers, arm", "Covers, x", "Refused"]
-    print(markdown_table(header, rows))
-    if least < 0.01 / (2 * len(DESIGNS)):
+    rows, least = zip(*map(calibrate, range(len(DESIGNS))), strict=True)
+    print(markdown_table(["Outcome", "Link", "p, arm", "p, x", "Covers, arm", "Covers, x"], rows))
+    if min(least) < 0.01 / (2 * len(DESIGNS)):
         raise SystemExit("The ranks are not uniform.")
 
 

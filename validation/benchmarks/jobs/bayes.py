@@ -38,7 +38,9 @@ def effective_time(side, data, _):
         draws = call(argument)
         seconds = time.process_time() - start
     size = min(arviz.ess(draws[..., j]) for j in range(COLUMNS))
-    return Timing(1000 * seconds / size, np.r_[draws.mean(axis=(0, 1)), draws.std(axis=(0, 1))])
+    return Timing(
+        float(1000 * seconds / size), np.r_[draws.mean(axis=(0, 1)), draws.std(axis=(0, 1))]
+    )
 
 
 class SamplingJob(Job):
