@@ -37,13 +37,13 @@ def unknown_outcomes(scope: Scope, left: LeftSide) -> list[tuple[Expression, Boo
     return found
 
 
-def read_outcome(scope: Scope, left: LeftSide) -> Outcome:
-    """Read the outcome in the rows in use."""
+def read_outcome(scope: Scope, left: LeftSide, nominal: bool = False) -> Outcome:
+    """Read the outcome in the rows in use. If `nominal`, levels need no order."""
     if left.kind == "survival":
         return _survival(scope, left, _events(scope, left))
     if left.kind == "interval":
         return _interval(scope, left)
-    return _assay(scope, left) if left.kind == "assay" else _observed(scope, left)
+    return _assay(scope, left) if left.kind == "assay" else _observed(scope, left, nominal)
 
 
 def read_causes(scope: Scope, left: LeftSide, censored: object) -> tuple[Outcome, Groups]:
@@ -88,7 +88,7 @@ def check_informative(outcome: Outcome, left: LeftSide) -> None:
         )
 
 
-def _observed(scope: Scope, left: LeftSide) -> Outcome:
+def _observed(scope: Scope, left: LeftSide, nominal: bool) -> Outcome:
     y = left.parts["y"]
     column = scope.kept(y)
     exact = np.ones(len(column.values), dtype=bool)
@@ -97,6 +97,12 @@ def _observed(scope: Scope, left: LeftSide) -> Outcome:
         labels = distinct_values(column)[1]
         n_numbers = np.count_nonzero(~np.isnan(to_numbers(labels)))
         labelled = len(labels) <= 2 and (n_numbers == 0 or column.declared)
+        if nominal and not labelled:
+            groups = read_groups(scope, y, column)
+            positions, levels = groups.codes.astype(np.float64), groups.labels
+            return Outcome(
+                "observed", left.text, y.name, positions, exact, levels=levels, ordered=False
+            )
         if not labelled and n_numbers == 0:
             raise DataError(
                 f"{y.subject} holds text with no order: {name_values(labels)}. Give the order "
@@ -203,7 +209,7 @@ def _interval(scope: Scope, left: LeftSide) -> Outcome:
                 "to be event-free at its entry: raise the lower bound to it, or correct the entry."
             )
         low = np.maximum(low, entry)
-    return Outcome("interval", left.text, upper.name, low, exact, _if_needed(high, exact), entry)
+    return Outcome("interval", left.text, left.text, low, exact, _if_needed(high, exact), entry)
 
 
 def _if_needed(high: Floats, exact: Bools) -> Floats | None:

@@ -32,6 +32,8 @@ class Outcome:
     levels
         For a categorical, boolean or two-valued text outcome, the labels from lowest to highest;
         `low` then holds positions in it.
+    ordered
+        False for nominal levels, which only Pearson's test reads.
     """
 
     kind: OutcomeKind
@@ -42,3 +44,4 @@ class Outcome:
     high: Floats | None = None
     entry: Floats | None = None
     levels: tuple[object, ...] | None = None
+    ordered: bool = True

@@ -105,8 +105,12 @@ def grouped_sample(
     cluster: str | None = None,
     missing: str = "drop",
     censored: object = None,
+    nominal: bool = False,
 ) -> Sample:
-    """Read an outcome by group: the combinations of the right side's variables that occur."""
+    """Read an outcome by group: the combinations of the right side's variables that occur.
+
+    If `nominal`, the outcome's levels need no order.
+    """
     parsed = parse_formula(formula)
     if parsed.offsets or any(variable.size for variable in parsed.variables):
         raise FormulaError(
@@ -114,7 +118,7 @@ def grouped_sample(
             "there. Use a regression, or group with a comparison such as I(age > 65)."
         )
     with np.errstate(all="ignore"):
-        return _read(parsed, data, weights, cluster, missing, censored, True)
+        return _read(parsed, data, weights, cluster, missing, censored, True, nominal)
 
 
 def _read(
@@ -125,6 +129,7 @@ def _read(
     missing: str,
     censored: object,
     grouped: bool,
+    nominal: bool = False,
 ) -> Sample:
     if missing not in ("drop", "raise"):
         raise ValueError(f"missing must be 'drop' or 'raise', not {missing!r}.")
@@ -141,7 +146,7 @@ def _read(
     whole = weights is None or bool(np.all(weights == np.rint(weights)))
     causes = groups = strata = None
     if censored is None:
-        outcome = read_outcome(scope, left)
+        outcome = read_outcome(scope, left, nominal)
     else:
         outcome, causes = read_causes(scope, left, censored)
     if grouped:

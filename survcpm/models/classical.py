@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -41,19 +42,7 @@ def wilcoxon(
     sample, groups = _read("wilcoxon", formula, data, weights, missing)
     _need_two(groups, "kruskal_wallis")
     test, levels, codes, counts = _rank_test("Wilcoxon rank-sum test", sample, groups)
-
-    def effects(fit: Callable[[], Fit], alpha: float) -> pd.DataFrame:
-        index = one_way.probabilistic_index(one_way.cross_table(levels, codes, counts), alpha)
-        frame = fit().effects(alpha=alpha)
-        (comparison,) = frame.attrs["comparisons"].values()
-        frame = pd.DataFrame(
-            [frame.iloc[0].tolist(), [*index, test.pvalue]],
-            pd.Index(["odds ratio", "probabilistic index"], name="term"),
-            frame.columns.rename("estimate"),
-        )
-        frame.attrs["comparisons"] = {name: f"{comparison}: {name}" for name in frame.index}
-        return frame
-
+    effects = partial(_rank_effects, (levels, codes, counts), test.pvalue)
     note = (
         f"The probabilistic index is the chance that a value under {groups.labels[1]} exceeds one "
         f"under {groups.labels[0]}, with ties counted half."
@@ -120,10 +109,10 @@ def t_test(
         df,
         float(2 * special.stdtr(df, -abs(t))),
         Description.of(sample),
-        lambda: group_frame(groups, {"n": sizes, "mean": means}),
+        partial(group_frame, groups, {"n": sizes, "mean": means}),
         postpone_fit(sample, _LINEAR),
         symbol="t",
-        _effects=lambda _, alpha: _mean_differences(groups, difference, error, df, alpha),
+        _effects=partial(_mean_differences, groups, difference, error, df),
     )
 
 
@@ -132,8 +121,15 @@ def anova(
 ) -> ClassicalTest:
     """One-way analysis of variance, with equal variances. `.fit` is the linear model.
 
-    Several variables on the right form one group for each combination.
+    ``"y ~ a:b"`` forms one group for each combination. For several terms, use `Fit.anova`.
     """
+    parsed = parse_formula(formula)
+    if len(parsed.terms) > 1 and max(map(len, parsed.terms)) < len(set().union(*parsed.terms)):
+        raise FormulaError(
+            f"anova is one-way, and {formula!r} adds several terms. To test each, adjusted for the "
+            "rest, use cpm(formula, data, link='probit', baseline='linear').anova(). To compare "
+            "the combinations as groups, join the names with ':'."
+        )
     sample, groups = _read("anova", formula, data, weights, missing)
     found = _sums_of_squares(sample, groups)
     statistic = (found.between / found.df[0]) / (found.within / found.df[1])
@@ -143,12 +139,10 @@ def anova(
         found.df,
         float(special.fdtrc(*found.df, statistic)),
         Description.of(sample),
-        lambda: group_frame(groups, {"n": found.sizes, "mean": found.means}),
+        partial(group_frame, groups, {"n": found.sizes, "mean": found.means}),
         postpone_fit(sample, _LINEAR),
         symbol="F",
-        _effects=lambda _, alpha: _mean_differences(
-            groups, *found.differences(), found.df[1], alpha
-        ),
+        _effects=partial(_mean_differences, groups, *found.differences(), found.df[1]),
     )
 
 
@@ -158,9 +152,10 @@ def chi_square(
     """Pearson's test that the outcome's levels are equally common in each group.
 
     There is no continuity correction. For a binary outcome it equals the score test of `.fit`,
-    the logistic model. `weights` names a column of whole-number counts.
+    the logistic model. More levels need no order, but `.fit` does. `weights` names a column of
+    whole-number counts.
     """
-    sample, groups = _read("chi_square", formula, data, weights, missing)
+    sample, groups = _read("chi_square", formula, data, weights, missing, nominal=True)
     outcome = sample.outcome
     codes, values = pd.factorize(outcome.low, sort=True)
     if len(values) * len(groups.labels) > MAX_TABLE_CELLS:
@@ -173,18 +168,29 @@ def chi_square(
     notes = []
     if table.sum(axis=0).min() * table.sum(axis=1).min() < 5 * table.sum():
         notes.append("Some expected counts are under 5, so the p-value is only approximate.")
-    if len(values) > 2:
+    if len(values) > 2 and outcome.ordered:
         notes.append("The model uses the order of the outcome's levels; Pearson's test does not.")
     df, statistic = (len(table) - 1) * (len(values) - 1), one_way.pearson_statistic(table)
     columns = dict(zip(names.tolist(), table.T, strict=True))
     test = _chi_square_test("Pearson's chi-square test", statistic, df, sample, groups, columns)
+    if not outcome.ordered:
+        test = replace(test, _fit_model=partial(_refuse_fit, outcome.name))
     return replace(test, _notes=notes)
 
 
 def _read(
-    name: str, formula: str, data: Any, weights: str | None, missing: str, pair: str | None = None
+    name: str,
+    formula: str,
+    data: Any,
+    weights: str | None,
+    missing: str,
+    pair: str | None = None,
+    *,
+    nominal: bool = False,
 ) -> tuple[Sample, Groups]:
-    sample = grouped_sample(formula, data, weights=weights, cluster=pair, missing=missing)
+    sample = grouped_sample(
+        formula, data, weights=weights, cluster=pair, missing=missing, nominal=nominal
+    )
     if sample.outcome.kind != "observed":
         raise FormulaError(
             f"{name} needs a fully observed outcome, not {sample.outcome.text!r}. Use logrank, or "
@@ -199,6 +205,8 @@ def _read(
         )
     groups = compared_groups(sample)
     check_informative(sample.outcome, parse_formula(formula).left)
+    if name in ("t_test", "anova") and sample.outcome.levels == (False, True):
+        sample = replace(sample, outcome=replace(sample.outcome, levels=None))
     return sample, groups
 
 
@@ -262,13 +270,35 @@ def _chi_square_test(
         df,
         float(special.chdtrc(df, statistic)),
         Description.of(sample),
-        lambda: group_frame(groups, table),
+        partial(group_frame, groups, table),
         postpone_fit(sample, _PROPORTIONAL_ODDS),
     )
 
 
+def _rank_effects(
+    rows: tuple[Ints, Ints, Floats | None], p: float, fit: Callable[[], Fit], alpha: float
+) -> pd.DataFrame:
+    index = one_way.probabilistic_index(one_way.cross_table(*rows), alpha)
+    frame = fit().effects(alpha=alpha)
+    (comparison,) = frame.attrs["comparisons"].values()
+    frame = pd.DataFrame(
+        [frame.iloc[0].tolist(), [*index, p]],
+        pd.Index(["odds ratio", "probabilistic index"], name="term"),
+        frame.columns.rename("estimate"),
+    )
+    frame.attrs["comparisons"] = {name: f"{comparison}: {name}" for name in frame.index}
+    return frame
+
+
+def _refuse_fit(name: str) -> Fit:
+    raise DataError(
+        f"The levels of {name!r} have no order, which the model needs. If they have one, give it "
+        "with pd.Categorical(values, [lowest, ..., highest], ordered=True)."
+    )
+
+
 def _mean_differences(
-    groups: Groups, values: Floats, errors: Floats, df: int, alpha: float
+    groups: Groups, values: Floats, errors: Floats, df: int, _: object, alpha: float
 ) -> pd.DataFrame:
     first, *others = groups.labels
     comparisons = {f"{groups.name}[T.{label}]": f"{label} vs {first}" for label in others}

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -35,7 +36,7 @@ def group_frame(groups: Groups, columns: dict[str, Any]) -> pd.DataFrame:
 
 
 def postpone_fit(sample: Sample, model: Model) -> Callable[[], Fit]:
-    return postpone(sample, lambda own: fit_sample(own, model))
+    return postpone(sample, partial(fit_sample, model=model))
 
 
 def postpone(sample: Sample, fit: Callable[[Sample], Fit]) -> Callable[[], Fit]:
@@ -45,7 +46,11 @@ def postpone(sample: Sample, fit: Callable[[Sample], Fit]) -> Callable[[], Fit]:
     copies: dict[str, Any] = {name: value.copy() for name, value in arrays.items()}
     weights = None if sample.weights is None else sample.weights.copy()
     own = replace(sample, outcome=replace(outcome, **copies), weights=weights)
-    return lambda: fit(_with_design(own))
+    return partial(_fit_groups, fit, own)
+
+
+def _fit_groups(fit: Callable[[Sample], Fit], sample: Sample) -> Fit:
+    return fit(_with_design(sample))
 
 
 def _with_design(sample: Sample) -> Sample:

@@ -1,11 +1,13 @@
 """The log-rank test."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from survcpm.arrays import Floats
 from survcpm.errors import DataError, FormulaError
 from survcpm.inference.logrank import GroupComparison, compare_groups, fleming_harrington
 from survcpm.inputs.formula import parse_formula
@@ -91,14 +93,13 @@ def comparison_test(
         )
     if found.df < len(groups.labels) - 1:
         notes = [*notes, "Some groups are never at risk together at an event, which lowers df."]
-    sizes = _sizes(sample, groups)
     return ClassicalTest(
         name,
         found.statistic,
         found.df,
         found.pvalue,
         Description.of(sample),
-        lambda: sizes().assign(observed=found.observed, expected=found.expected),
+        _counts(sample, groups, observed=found.observed, expected=found.expected),
         fit_model,
         notes,
     )
@@ -113,14 +114,11 @@ def _score_test(sample: Sample, groups: Groups, fit: Fit) -> ClassicalTest:
         int(df),
         float(p),
         Description.of(sample),
-        _sizes(sample, groups),
-        lambda: fit,
+        _counts(sample, groups),
+        partial(Fit, fit._fitted),
         [note],
     )
 
 
-def _sizes(sample: Sample, groups: Groups) -> Callable[[], pd.DataFrame]:
-    if sample.weights is None:
-        return lambda: group_frame(groups, {"n": np.bincount(groups.codes)})
-    sizes = np.bincount(groups.codes, sample.weights)
-    return lambda: group_frame(groups, {"n": sizes})
+def _counts(sample: Sample, groups: Groups, **events: Floats) -> Callable[[], pd.DataFrame]:
+    return partial(group_frame, groups, {"n": np.bincount(groups.codes, sample.weights), **events})

@@ -43,6 +43,7 @@ class ClassicalTest:
     pvalue: float
     _description: Description
     # These run only when asked, so they must hold nothing that the user can still change.
+    # None is a lambda or a closure: results are pickled to leave a worker process.
     _tabulate: Callable[[], pd.DataFrame]
     _fit_model: Callable[[], Fit] | None
     _notes: Sequence[str] = ()

@@ -1,5 +1,7 @@
 """The classical tests: by hand, against SciPy, and against their models."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -118,3 +120,47 @@ def test_each_prints_the_models_tests_and_an_effect(test, effect):
 def test_a_test_that_does_not_apply_names_one_that_does(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+@pytest.mark.parametrize("dtype", [object, "category"])
+def test_pearsons_test_needs_no_order_but_its_model_does(dtype):
+    # Each expected count is 10, and four are off by 5.
+    blood = pd.Series(["O", "A", "B"] * 2, dtype=dtype)
+    table = pd.DataFrame({"blood": blood, "arm": list("aaabbb"), "n": [15, 10, 5, 5, 10, 15]})
+    test = sc.chi_square("blood ~ arm", table, weights="n")
+    assert_allclose([test.statistic, test.df], [4 * 25 / 10, 2])
+    assert test.table().loc["a"].to_dict() == {"A": 10, "B": 5, "O": 15}
+    assert "have no order" in str(test)
+    with pytest.raises(sc.DataError, match="ordered=True"):
+        test.effects()
+    with pytest.raises(sc.DataError, match="ordered=True"):
+        sc.wilcoxon("blood ~ arm", table)
+
+
+@pytest.mark.parametrize("test", [sc.t_test, sc.anova])
+def test_a_boolean_outcome_has_the_means_of_zeros_and_ones(test):
+    found, expected = test("y > 1 ~ drug", SLEEP), test("z ~ drug", SLEEP.eval("z = 1 * (y > 1)"))
+    assert found.statistic == expected.statistic
+    assert_allclose(found.fit.params, expected.fit.params)
+
+
+def test_a_two_way_formula_is_not_taken_for_a_one_way_anova():
+    with pytest.raises(sc.FormulaError, match="one-way"):
+        sc.anova("y ~ drug + I(id > 4)", SLEEP)
+    assert sc.anova("y ~ drug:I(id > 4)", SLEEP).df == (3, 16)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: sc.wilcoxon("y ~ drug", SLEEP),
+        lambda: sc.t_test("y ~ drug", SLEEP, pair="id"),
+        lambda: sc.anova("y ~ drug", SLEEP),
+        lambda: sc.chi_square("y > 1 ~ drug", SLEEP),
+        lambda: sc.logrank("Surv(id, y > 0) ~ drug", SLEEP),
+        lambda: sc.logrank("Interval(id, id + 2) ~ drug", SLEEP),
+        lambda: sc.gray_test("Surv(id, k) ~ drug", SLEEP.assign(k=SLEEP.index % 3), cause=1),
+    ],
+)
+def test_a_result_can_come_back_from_a_worker_process(call):
+    assert str(pickle.loads(pickle.dumps(call()))) == str(call())
