@@ -211,7 +211,7 @@ class CPMSurvival(_Estimator):
         return self
 
     def predict(self, X: Any) -> Floats:
-        """The risk score X @ coef_: higher means an earlier event."""
+        """The risk score `X @ coef_`: higher means an earlier event."""
         x = self._used(X)
         fitted = self.native_._fitted
         return 0.0 - predictor(fitted.estimate, (x / fitted.scaling.scales).T)
@@ -226,7 +226,7 @@ class CPMSurvival(_Estimator):
         return held_out_concordance(fitted.estimate, timeline, columns, weights)
 
     def predict_survival_function(self, X: Any, return_array: bool = False) -> Any:
-        """A `StepFunction` for each row, or the array (rows, len(unique_times_))."""
+        """A `StepFunction` for each row, or the array `(rows, len(unique_times_))`."""
         hazard = self._cumulative_hazard(X)
         return self._as_asked(np.exp(np.negative(hazard, out=hazard), out=hazard), 1, return_array)
 

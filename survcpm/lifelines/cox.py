@@ -44,7 +44,7 @@ class CoxPHFitter(CoxFitter):
     ----------
     penalizer
         A number, or one for each coefficient. The log-likelihood loses n × penalizer ×
-        (l1_ratio |z| + (1 - l1_ratio) z² / 2), where z is a coefficient times its column's SD.
+        `l1_ratio |z| + (1 - l1_ratio) z² / 2`, where z is a coefficient times its column's SD.
     strata
         A column or a list of them, within whose values the baseline is separate.
     """

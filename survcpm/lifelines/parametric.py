@@ -262,20 +262,20 @@ class ParametricUnivariateFitter(UnivariateFitter):
 
 
 class WeibullFitter(ParametricUnivariateFitter):
-    """S(t) = exp(-(t / lambda_) ** rho_)."""
+    """`S(t) = exp(-(t / lambda_) ** rho_)`."""
 
     _link, _distribution, _parameters = "loglog", "Weibull", (("lambda_", 1), ("rho_", 1))
 
 
 class ExponentialFitter(ParametricUnivariateFitter):
-    """S(t) = exp(-t / lambda_): `lambda_` is the mean."""
+    """`S(t) = exp(-t / lambda_)`: `lambda_` is the mean."""
 
     _link, _distribution, _parameters = "loglog", "Exponential", (("lambda_", 0),)
     _baseline = "exponential"
 
 
 class LogLogisticFitter(ParametricUnivariateFitter):
-    """S(t) = 1 / (1 + (t / alpha_) ** beta_)."""
+    """`S(t) = 1 / (1 + (t / alpha_) ** beta_)`."""
 
     _link, _distribution, _parameters = "logit", "LogLogistic", (("alpha_", 1), ("beta_", 1))
 

@@ -26,7 +26,7 @@ STRONGEST = 1e40
 
 @dataclass(frozen=True)
 class ElasticNet:
-    """Subtracts lam · Σ(l1_ratio·|s β| + (1 − l1_ratio)/2 · (s β)²) from the log-likelihood.
+    """Subtracts `lam · Σ(l1_ratio·|s β| + (1 − l1_ratio)/2 · (s β)²)` from the log-likelihood.
 
     s is each column's sample standard deviation. The baseline is never penalised.
 
