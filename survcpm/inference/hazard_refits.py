@@ -61,7 +61,8 @@ class HazardRefits:
             method = refits.FULL
         else:
             return None
-        counted, inverse = horizon and horizon.below, ModelCovariance(information).slopes
+        counted = None if horizon is None else horizon.below
+        inverse = ModelCovariance(information).slopes
         return cls(problem.rows, int(method), counted, solution.slopes, information.schur, inverse)
 
     def __getstate__(self) -> dict[str, Any]:

@@ -61,17 +61,18 @@ class Horizon:
         return predictor + (alpha[0] if len(alpha) == 1 else alpha[self._strata])
 
     @cached_property
-    def _places(self) -> Ints:
+    def _places(self) -> tuple[Ints, int]:
         """2j + 1 for a row censored at the j-th value of all strata, and 2j for an event there.
 
-        The rows above share one last place.
+        The rows above share one last place, which is returned too.
         """
         order, ranks, _, _ = rank_values(self.timeline.values[self.timeline.low])
         places = np.empty(len(order), dtype=np.intp)
         places[order] = 2 * ranks
         places += ~self.below
-        places[self.above] = 2 * (places[~self.above].max(initial=0) // 2 + 1)
-        return places
+        last = 2 * (int(places[~self.above].max(initial=0)) // 2 + 1)
+        places[self.above] = last
+        return places, last
 
     def censoring_weights(self, weights: Floats) -> Floats:
         """Each row's weight over its chance of still being followed; 0 if it was lost.
@@ -82,15 +83,16 @@ class Horizon:
         """
         if self.is_known:
             return weights / weights.sum()
-        sums = np.bincount(self._places, weights)
+        places, last = self._places
+        sums = np.bincount(places, weights, last + 1)
         onward = sums[::-1].cumsum()[::-1]
         if not sums[-1] and np.flatnonzero(sums)[-1] % 2:
             return np.full(len(weights), np.nan)
-        factors = np.zeros(len(sums))
-        factors[0] = 1.0
-        factors[2::2] = np.cumprod(onward[1:-1:2] / onward[2::2])
-        factors[onward == 0] = 0.0
-        return weights * (factors / onward[0])[self._places]
+        factors = np.zeros(last + 1)
+        factors[0] = 1 / onward[0]
+        np.divide(onward[1:-1:2], onward[2::2], out=factors[2::2], where=onward[2::2] > 0)
+        factors[::2] = factors[::2].cumprod()
+        return weights * factors[places]
 
 
 def middle_value(timeline: Timeline, weights: Floats | None, inclusive: bool) -> float:

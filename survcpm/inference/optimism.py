@@ -22,6 +22,7 @@ from survcpm.inference.resamples import Failure, Resampler
 from survcpm.likelihoods.free import FreeLikelihood
 from survcpm.likelihoods.links import Link
 from survcpm.likelihoods.parametric import Parametric
+from survcpm.likelihoods.partial import Partial
 
 INDEXES = ("concordance", "slope", "r2", "brier")
 
@@ -57,7 +58,7 @@ class Indexes:
 
     def __call__(self, weights: Floats) -> Floats | Failure:
         """The indexes in the resample, and under them those in the original rows."""
-        trial = self.quick and self.quick.trial(weights)
+        trial = None if self.quick is None else self.quick.trial(weights)
         if trial is None:
             if isinstance(solution := self.resampler.finite_refit(weights), Failure):
                 return solution
@@ -75,7 +76,8 @@ class Indexes:
             baseline = solution.theta[: solution.likelihood.n_baseline]
             training = _recalibrate(solution.problem, score[weights > 0], baseline, null)
         test = _recalibrate(whole, score, theta[: -whole.rows.n_columns], self.null)
-        return Trial(score, null, training, test, self.horizon and self.horizon.alpha(solution))
+        alpha = None if self.horizon is None else self.horizon.alpha(solution)
+        return Trial(score, null, training, test, alpha)
 
     def _score(self, weights: Floats, trial: Trial) -> Floats:
         rows, found = self.resampler.problem.rows, np.full((2, len(INDEXES)), np.nan)
@@ -83,8 +85,8 @@ class Indexes:
         if (timeline := rows.timeline).high is None:
             found[:, 0] = self._concordances(weights, score_ranks(timeline, predictor))
         found[0, 1], found[1, 1] = trial.training[0], trial.test[0]
-        found[0, 2] = self._r_squared(trial.training[1], trial.null, float(weights.sum()))
-        found[1, 2] = self._r_squared(trial.test[1], self.null, rows.total_weight)
+        found[0, 2] = self._r_squared(trial.training[1], trial.null, weights)
+        found[1, 2] = self._r_squared(trial.test[1], self.null, self.resampler.whole_weights)
         if (horizon := self.horizon) is not None and trial.alpha is not None:
             errors = self.link.cdf(horizon.link_scale(trial.alpha, predictor)) - horizon.above
             errors *= errors
@@ -100,12 +102,22 @@ class Indexes:
             concordance(rows.timeline, ranks, rows.weights, error=False).estimate,
         )
 
-    def _r_squared(self, value: float, null: float, size: float) -> float:
+    def _r_squared(self, value: float, null: float, weights: Floats) -> float:
         """Nagelkerke's (1991). A density has no upper bound, so with one the divisor is 1."""
-        share, problem = -math.expm1(2 * (null - value) / size), self.resampler.problem
+        size, problem = float(weights.sum()), self.resampler.problem
+        share = -math.expm1(2 * (null - value) / size)
         if isinstance(problem.family, Parametric) and problem.rows.timeline.exact.any():
             return share
+        if self._log_unit:
+            null += self._log_unit * weights.sum(where=problem.rows.timeline.exact)
         return share / -math.expm1(2 * null / size) if null < 0 else math.nan
+
+    @cached_property
+    def _log_unit(self) -> float:
+        """A partial likelihood depends on the weights' unit, arbitrary unless they count rows."""
+        weights = self.resampler.whole_weights
+        arbitrary = isinstance(self.resampler.problem.family, Partial) and (weights % 1).any()
+        return math.log(weights.mean()) if arbitrary else 0.0
 
     @cached_property
     def _censoring_weights(self) -> Floats:

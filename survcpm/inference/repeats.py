@@ -28,8 +28,8 @@ def repeat(
     label: str,
 ) -> list[Result]:
     """task(stream(seed, i)) for each i under `count`. `n_jobs=None` leaves the choice to joblib."""
-    import joblib
-    from tqdm.auto import tqdm
+    import joblib  # type: ignore[import-untyped]
+    from tqdm.auto import tqdm  # type: ignore[import-untyped]
 
     batches = max(_BATCHES, _BATCHES_FOR_EACH_WORKER * joblib.effective_n_jobs(n_jobs))
     size = max(-(-count // batches), 1)

@@ -203,7 +203,7 @@ def _horizon(fitted: Fitted, resampler: Resampler, at: Any, subject: str) -> Hor
             f"{fitted.model.strata}. validate() without `at` has the concordance, the slope and R²."
         )
     if np.ndim(at) or (at is None and not timeline.exact.any()):
-        raise DataError(f"at= takes one value of {description.outcome_name!r}.")
+        raise DataError(f"{subject} needs at= to be one value of {description.outcome_name!r}.")
     if at is None:
         horizon = _middle(fitted)
     else:

@@ -3,7 +3,8 @@
     covered = replicate(lambda rng: [low < truth < high, ...], seed=1)
     print(markdown_table(["Interval", "Covers"], [["Wald", rate(covered[:, 0])]]))
 
-SURVCPM_REPLICATIONS lowers the number of replications, for a trial run.
+SURVCPM_REPLICATIONS lowers the number of replications, for a trial run. SURVCPM_JOBS sets the
+number of processes, -1 for every core; the results do not depend on it.
 """
 
 import os
@@ -11,6 +12,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from survcpm.inference.repeats import repeat
 from validation.markdown import markdown_table
 
 __all__ = ["Rate", "markdown_table", "rate", "replicate"]
@@ -19,7 +21,8 @@ __all__ = ["Rate", "markdown_table", "rate", "replicate"]
 def replicate(once, replications=2000, *, seed):
     """Stack the results of once(rng). Each replication has its own stream, so any can be rerun."""
     count = min(replications, int(os.environ.get("SURVCPM_REPLICATIONS", replications)))
-    return np.array([once(np.random.default_rng([seed, index])) for index in range(count)])
+    n_jobs = int(os.environ["SURVCPM_JOBS"]) if os.environ.get("SURVCPM_JOBS") else None
+    return np.array(repeat(once, count, seed=seed, n_jobs=n_jobs, label="simulate"))
 
 
 @dataclass(frozen=True)
