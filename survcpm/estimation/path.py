@@ -8,6 +8,7 @@ import numpy as np
 from survcpm.arrays import Bools, Floats, Ints
 from survcpm.estimation.newton import Maximiser, Step
 from survcpm.estimation.problem import Problem, Solution, finish, solve
+from survcpm.likelihoods.information import NotPositiveDefinite
 from survcpm.likelihoods.protocol import Evaluation, Likelihood
 from survcpm.likelihoods.shrinkage import Shrinkage
 
@@ -15,6 +16,8 @@ from survcpm.likelihoods.shrinkage import Shrinkage
 _TOLERANCE = 1e-7
 # So few columns cost less than choosing among them.
 _FEW_COLUMNS = 32
+# A quadratic is trusted for changes up to this in the standardised slopes.
+_NEAR = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +66,10 @@ class Path:
         for index, strength in enumerate(strengths):
             last, older = strengths[max(index - 1, 0)], strengths[max(index - 2, 0)]
             reach = min((last - strength) / (older - last), 1.0) if older > last else 0.0
-            start, before = working.extrapolate(theta, before, reach), theta
+            start = working.predict(strength)
+            if start is None:
+                start = working.extrapolate(theta, before, reach)
+            before = theta
             bar = lasso * max(2 * strength - last, 0.5 * strength)
             while True:
                 if (~working.chosen & (pulls > bar)).any():
@@ -89,12 +95,31 @@ class _WorkingSet:
         problem = problem if chosen.all() else problem.with_columns(self._columns)
         self._newton = problem.newton()
         self._k = k = self._newton.likelihood.n_baseline
+        assert isinstance(problem.penalty, Shrinkage)
+        self._unit = problem.penalty
+        self._last: tuple[Floats, Evaluation] | None = None
         self._places = np.concatenate([np.arange(k), k + self._columns])
 
     def _widen(self, theta: Floats) -> Floats:
         whole = np.zeros(self._k + len(self.chosen))
         whole[self._places] = theta
         return whole
+
+    def predict(self, strength: float) -> Floats | None:
+        """The maximum of the last quadratic at this strength, if near and there is no baseline.
+
+        It foresees slopes that enter or leave, so one evaluation for each point mostly suffices.
+        """
+        if self._last is None or self._k:
+            return None
+        slopes, evaluation = self._last
+        try:
+            change = self._unit.scaled(strength).best_change(
+                slopes, evaluation.gradient, evaluation.information.schur
+            )
+        except NotPositiveDefinite:
+            return None
+        return self._widen(slopes + change) if (np.abs(change) < _NEAR).all() else None
 
     def extrapolate(self, theta: Floats, before: Floats, reach: float) -> Floats:
         """Go on as the path was going, but take no slope through zero."""
@@ -109,14 +134,14 @@ class _WorkingSet:
 
     def climb(self, start: Floats, strength: float) -> tuple[Floats, Point]:
         newton, last_rise = self._newton, 0.0
-        assert isinstance(newton.penalty, Shrinkage)
-        penalty, k = newton.penalty.scaled(strength), self._k
+        penalty, k = self._unit.scaled(strength), self._k
 
         def rule(
             likelihood: Likelihood, theta: Floats, evaluation: Evaluation, maximise: Maximiser
         ) -> Step:
             # The last step is not evaluated, but the quadratic tells what it does to the value.
             nonlocal last_rise
+            self._last = theta, evaluation
             step = newton.rule(likelihood, theta, evaluation, maximise)
             last_rise = step.gain / 2 + penalty.rise(theta[k:], step.direction[k:])
             return step

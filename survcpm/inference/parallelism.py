@@ -113,6 +113,13 @@ class Trend:
         variance = self._model_variance() if sandwich is None else sandwich
         found = []
         for columns in map(list, groups):
+            if len(columns) == 1:  # The same as below, at a tenth of the cost.
+                j = columns[0]
+                df = abs(self.information[j, j]) > flat
+                testable = df and variance[j, j] > 0
+                square = self.score[j] ** 2 / variance[j, j] if testable else np.nan
+                found.append(np.array([square, df], dtype=float))
+                continue
             block = np.ix_(columns, columns)
             sizes, axes = np.linalg.eigh(self.information[block])
             axes = axes[:, np.abs(sizes) > flat]

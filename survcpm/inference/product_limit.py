@@ -24,6 +24,7 @@ class ProductLimit(Curves):
     """
 
     by_group = True
+    _last_band: tuple[tuple[int, float], Floats] | None = None
 
     def __init__(self, table: RiskTable, scale: str = "loglog", robust: bool = False) -> None:
         if scale not in SCALES:
@@ -152,16 +153,25 @@ class ProductLimit(Curves):
 
     def band_crossing(self, groups: Ints, level: Floats, alpha: float, upper: bool) -> Floats:
         # The band can rise again where few are left, so bisection might miss its first crossing.
-        where = self.table.positions(groups[0, 0])
+        first = np.searchsorted(self._lowest_limits(groups[0, 0], alpha)[int(upper)], -level)
+        values = self.table.timeline.values[self.table.positions(groups[0, 0])]
+        found = np.append(values, np.nan)[first]
+        return np.broadcast_to(found, np.broadcast_shapes(groups.shape, level.shape))
+
+    def _lowest_limits(self, group: int, alpha: float) -> Floats:
+        """Minus the running minimum of each limit. A quantile asks four times, so it is kept."""
+        if (last := self._last_band) is not None and last[0] == (group, alpha):
+            return last[1]
+        where = self.table.positions(group)
         survival, cdf = self._tails[0][where], self._tails[1][where]
         if self._jackknife is None:
             se = survival * np.sqrt(self._log_variance[where])
         else:
             se = root(self._jackknife.variance[where])
-        limit = self.limits(survival, cdf, se, alpha)[1 + upper]
-        first = np.searchsorted(-np.fmin.accumulate(np.fmin(limit, 1.0)), -level)
-        found = np.append(self.table.timeline.values[where], np.nan)[first]
-        return np.broadcast_to(found, np.broadcast_shapes(groups.shape, level.shape))
+        limits = np.fmin(self.limits(survival, cdf, se, alpha)[1:], 1.0)
+        lowest: Floats = -np.minimum.accumulate(limits, axis=1)
+        self._last_band = (group, alpha), lowest
+        return lowest
 
 
 class NelsonAalen(ProductLimit):
