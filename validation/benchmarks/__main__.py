@@ -16,7 +16,7 @@ from pathlib import Path
 
 from survcpm.kernels.threads import thread_count
 from validation.benchmarks import jobs
-from validation.benchmarks.harness import Job, MissingPeer, Stopwatch
+from validation.benchmarks.harness import Job, MissingPeer, Scaling, Stopwatch
 from validation.benchmarks.records import cells, read_records, tables
 
 PACKAGES = ["survcpm", "numpy", "pandas", "lifelines", "scikit-survival", "survival", "nextstat"]
@@ -32,6 +32,7 @@ def find_jobs(names):
         for topic in pkgutil.iter_modules(jobs.__path__)
     }
     every = [job for topic in topics.values() for job in topic]
+    topics["growth"] = [job for job in every if isinstance(job, Scaling)]
     named = [topics.get(name) or [job for job in every if name in job.name] for name in names]
     return list({job.name: job for group in named or [every] for job in group}.values())
 
@@ -105,7 +106,7 @@ def measure(job, watch, quick):
 def read_options():
     parser = argparse.ArgumentParser(prog="python -m validation.benchmarks", description=__doc__)
     add = parser.add_argument
-    add("names", nargs="*", help="a module in jobs/, or part of a job's name")
+    add("names", nargs="*", help="a module in jobs/, 'growth', or part of a job's name")
     add("--quick", action="store_true", help="only the fastest peer of each job, and no slow job")
     add("--budget", type=float, default=2.0, metavar="SECONDS", help="for the repeats of a call")
     add("--cpu", action="store_true", help="processor time, for tuning on a busy machine")

@@ -22,11 +22,19 @@ import warnings
 from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import KW_ONLY, dataclass
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 
 MOST_RUNS = 200
+# Runs job.R in each folder that it is sent, and prints one line when that is done.
+R_LOOP = """input <- file("stdin", "r"); home <- getwd()
+while (length(folder <- readLines(input, 1))) {
+    setwd(folder)
+    try(capture.output(invisible(source("job.R", encoding = "UTF-8"))), outFile = "error")
+    setwd(home); invisible(gc()); writeLines("done"); flush(stdout())
+}"""
 
 
 class MissingPeer(Exception):
@@ -92,6 +100,13 @@ class Peer:
             return watch.best_time(self.call, self.prepare(data) if self.prepare else data)
 
 
+@cache
+def r_process(_package):
+    """One for each package, as loading rms takes longer than most jobs. It ends when we do."""
+    pipe = subprocess.PIPE
+    return subprocess.Popen(["Rscript", "-e", R_LOOP], stdin=pipe, stdout=pipe, text=True)
+
+
 @dataclass(frozen=True)
 class RPeer:
     """R code, timed inside R, whose value is the answer. The data are `d`; `prepare` is untimed."""
@@ -110,18 +125,20 @@ class RPeer:
             folder = Path(name)
             np.ascontiguousarray(data.to_numpy(float).T).tofile(folder / "data")
             (folder / "job.R").write_text(self._script(data, watch), encoding="utf-8")
-            run = subprocess.run(["Rscript", "job.R"], cwd=folder, capture_output=True, text=True)
-            if run.returncode == 3:
+            process = r_process(self.package)
+            print(folder, file=process.stdin, flush=True)
+            process.stdout.readline()
+            if (folder / "missing").exists():
                 raise MissingPeer(f"R's {self.package}")
-            if run.returncode:
-                raise RuntimeError(run.stderr.strip())
+            if (folder / "error").exists():
+                raise RuntimeError((folder / "error").read_text(encoding="utf-8").strip())
             seconds, *answer = np.fromfile(folder / "result")
-        return Timing(seconds, np.array(answer) if answer else None)
+        return Timing(float(seconds), np.array(answer) if answer else None)
 
     def _script(self, data, watch):
         clock = "sum(proc.time()[1:2])" if watch.cpu else "as.double(Sys.time())"
         return f"""
-            if (!suppressMessages(require({self.package}))) quit(status = 3)
+            if (!suppressMessages(require({self.package}))) stop(file.create("missing"))
             d <- as.data.frame(matrix(readBin("data", "double", {data.size}), {len(data)}))
             names(d) <- c({", ".join(map(json.dumps, data.columns))})
             {self.prepare}

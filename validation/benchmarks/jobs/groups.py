@@ -125,8 +125,8 @@ JOBS = [
         trial,
         incidence,
         [
-            RPeer("R cuminc", "cmprsk", R_INCIDENCE),
             Peer("scikit-survival", "sksurv.nonparametric", scikit_survival_incidence),
+            RPeer("R cuminc", "cmprsk", R_INCIDENCE),
         ],
         least=2,
     ),

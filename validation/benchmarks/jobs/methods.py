@@ -38,8 +38,15 @@ def timed_only(_):
     """For a peer whose answer has another form or another definition."""
 
 
-def residuals(kind):
-    return lambda fit: fit.residuals(kind), lambda r, fit: r.residuals(fit, type=kind)
+def residuals_job(kind, n):
+    """The peer finds these while it fits, so both fits are timed too."""
+    return Job(
+        f"cox and its {kind} residuals, {n:,} × 5",
+        partial(survival_data, n, COLUMNS, days=3650),
+        lambda data: efron(data).residuals(kind),
+        [rust(lambda r, data: r.residuals(r.coxph(FORMULA, data), type=kind))],
+        least=2,
+    )
 
 
 def rust_concordance(r, fit):
@@ -54,7 +61,10 @@ def our_concordance(fit):
 
 # Our call on a fit, and the peer's on its own.
 OF_A_FIT = {
-    **{f"{kind} residuals": residuals(kind) for kind in ("martingale", "deviance", "dfbeta")},
+    "dfbeta residuals": (
+        lambda fit: fit.residuals("dfbeta"),
+        lambda r, fit: r.residuals(fit, type="dfbeta"),
+    ),
     "Schoenfeld residuals": (
         lambda fit: fit.residuals("schoenfeld"),
         lambda r, fit: timed_only(r.residuals(fit, type="schoenfeld")),
@@ -135,7 +145,7 @@ OF_GROUPS |= {
         scipy_peer("chi2_contingency", table_test),
     ),
     "ecdf": (
-        lambda d: sc.ecdf("time ~ 1", d).cdf(TIMES).estimate,
+        lambda d: sc.ecdf("time ~ 1", d).cdf(TIMES, intervals=False).estimate,
         scipy_peer("ecdf", lambda ecdf, d: ecdf(d["time"]).cdf.evaluate(TIMES)),
     ),
 }
@@ -164,6 +174,7 @@ def resampling_job(name, ours, code):
 
 
 JOBS = [
+    *(residuals_job(kind, n) for n in SIZES for kind in ("martingale", "deviance")),
     *(of_a_fit(name, n) for n in SIZES for name in OF_A_FIT),
     *(
         Job(f"{name}, {n:,} rows", partial(trial, n), ours, [peer], least=2)
