@@ -1,5 +1,8 @@
 """A random intercept with the free baseline."""
 
+from itertools import pairwise
+from operator import itemgetter
+
 import numpy as np
 
 from survcpm.arrays import Floats
@@ -22,6 +25,10 @@ from survcpm.likelihoods.working_set import WorkingSet
 
 # The relative error of iterative solves.
 _ERROR = 1e-7
+# The shares of the first mass that are tried in an empty cell before it.
+_SHARES = 4.0 ** -np.arange(6) / 2
+# A jump that gains less may be the quadrature's noise.
+_LEAST_GAIN = 1e-6
 
 
 class FreeRandom(RandomLikelihood):
@@ -116,4 +123,41 @@ class _RandomSet:
         self.optional, self.gradient = np.append(cuts.optional, False), cuts.gradient
         inner = _clustered(fixed, cuts.block, posterior, posterior.gathered(fixed.x))
         self.block = SdBlock(inner, whole.block.edge, whole.block.stiffness)
-        self.spread, self.jump = cuts.spread, cuts.jump
+        self.spread = cuts.spread
+        self._theta, self._evaluation, self._fixed = theta, evaluation, fixed
+
+    def jump(self) -> tuple[Floats, float]:
+        """As `WorkingSet.jump`. Rows share their clusters' gains, so each move is evaluated."""
+        cells, best = self._fixed.cells, (np.zeros(len(self._theta)), 0.0)
+        if self._fixed.entered is not None:
+            for first, stop in pairwise(cells.starts.tolist()):
+                if first < stop and cells.optional[first]:
+                    best = max(best, *self._jumps_in(first, stop), key=itemgetter(1))
+        return best
+
+    def _jumps_in(self, first: int, stop: int) -> list[tuple[Floats, float]]:
+        link, lower, alpha = self._fixed.link, self._fixed.cells.lower, self._theta[first:stop]
+        head = first + int(np.argmax(alpha < np.inf))
+        following = head + int(np.count_nonzero(alpha == self._theta[head]))
+        # Emptying the first cell with mass must leave every row another.
+        needed = ((lower >= first) & (lower < following)).any()
+        moves = [self._move(head, head if needed else following, np.inf)]
+        if head > first:
+            shares = _SHARES * link.complement(self._theta[head])
+            opened = link.quantile(1 - shares, shares)
+            opened[opened == 0] = 1e-300  # A step of 0 would mean "stay".
+            faint = [self._move(cut, head, opened[-1]) for cut in range(first, head)]
+            cut = max(range(len(faint)), key=lambda place: faint[place][1])
+            if faint[cut][1] > 0:
+                moves += [faint[cut], *(self._move(first + cut, head, a) for a in opened[:-1])]
+        return moves
+
+    def _move(self, first: int, stop: int, alpha: float) -> tuple[Floats, float]:
+        """The step that sets these cuts to alpha, and what it surely gains."""
+        step, evaluation = np.zeros(len(self._theta)), self._evaluation
+        if first == stop:
+            return step, 0.0
+        step[first:stop] = alpha
+        moved = evaluation.likelihood.evaluate(np.where(step != 0, step, self._theta)).value
+        gain = moved - evaluation.value
+        return step, gain if gain > _LEAST_GAIN else 0.0

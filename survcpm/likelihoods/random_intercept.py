@@ -58,6 +58,7 @@ class RandomIntercept:
 class RandomEvaluation(Evaluation):
     """`known` has the posterior means of the fixed model's derivatives, where it keeps any."""
 
+    likelihood: "RandomLikelihood"
     posterior: Posterior
     known: Evaluation | None = None
 
@@ -167,6 +168,7 @@ class RandomLikelihood(ABC):
             posterior.workspace,
             # The gradient holds the nodes still, but each value has nodes of its own.
             slack=float(posterior.totals[ERROR]),
+            likelihood=self,
             posterior=posterior,
             known=known,
         )

@@ -69,11 +69,6 @@ def _refuse_options(problem: Problem, sample: Sample, model: Model, term: str) -
             f"{sample.weights_name!r} has fractions. For sampling or propensity weights, drop the "
             "term and pass cluster=."
         )
-    if model.baseline == "free" and timeline.high is not None and timeline.entry is not None:
-        raise DataError(
-            f"{term} with both intervals and delayed entry is not offered for the free baseline. "
-            "Use baseline='log' or sc.Spline(df)."
-        )
     if model.baseline != "free" and timeline.n_strata > MAX_PARAMETRIC_STRATA:
         raise DataError(
             f"With {term}, a parametric baseline can have {MAX_PARAMETRIC_STRATA} strata, and "

@@ -300,7 +300,6 @@ def test_other_random_effects_are_refused(right):
         ("y ~ x + (1 | zero)", {}, "has one value"),
         ("y ~ x + (1 | idd)", {}, "'id'"),
         ("arm ~ x + (1 | id)", {}, "never differs within"),
-        ("Interval(low, high, entry=zero) ~ x + (1 | id)", {}, "intervals and delayed entry"),
     ],
 )
 def test_what_cannot_be_fitted_is_refused(formula, options, words):
@@ -320,3 +319,39 @@ def test_what_takes_rows_to_be_independent_is_refused_by_name(wine):
             call("Surv(time, event) ~ arm + (1 | id)", clustered())
     with pytest.raises(sc.DataError, match="no random intercept"):
         sc.cpm("y ~ x", clustered()).random_effects()
+
+
+@pytest.mark.parametrize("seed", [0, 2, 3])
+def test_intervals_with_delayed_entry_reach_the_maximum_of_the_direct_likelihood(seed):
+    data, rng = clustered(seed=seed), np.random.default_rng(seed)
+    low = np.minimum(data.low, 2.5)
+    high = np.where(low < 2.5, low + rng.choice([0.5, 1.0, 1.5], len(data)), np.inf)
+    data = data.assign(low=low, high=high, entry=np.floor(2 * low * rng.random(len(data))) / 2)
+    fit = sc.cpm("Interval(low, high, entry=entry) ~ x + (1 | id)", data)
+
+    z, masses = np.polynomial.hermite_e.hermegauss(30)
+    cuts = np.minimum(2 * data[["low", "high", "entry"]].to_numpy(), 8).astype(int)
+
+    def deviance(theta):
+        """theta: the slope, the SD, and the hazards of the seven half-units at x = b = 0."""
+        base = np.concatenate([[1], np.cumprod(1 - theta[2:]), [0]])[cuts, None]
+        odds = np.exp(theta[0] * data.x.to_numpy()[:, None, None] + theta[1] * z)
+        above = base * odds / (1 - base + base * odds)
+        rows = np.maximum((above[:, 0] - above[:, 1]) / above[:, 2], 1e-30)
+        return -2 * np.log(rows.reshape(30, 4, -1).prod(axis=1) @ masses / masses.sum()).sum()
+
+    bounds = [(-4, 4), (0, 4), *[(0, 1 - 1e-7)] * 7]
+    best = optimize.minimize(deviance, [1, 1, *[0.3] * 7], bounds=bounds, options={"ftol": 1e-13})
+    assert_allclose([fit.params["x"], fit.random_sd], best.x[:2], atol=2e-3)
+    assert_allclose(-2 * fit.llf, best.fun, atol=1e-3)
+
+
+def test_with_delayed_entry_the_first_cells_may_be_empty():
+    # Three rows enter at 0 and may have failed by 0.2, but all are likelier to have lived on.
+    data = clustered().query("low >= 0.5").assign(entry=0.2)
+    early = data[:3].assign(entry=0.0, low=0.0, high=9.0)
+    formula = "Interval(low, high, entry=entry) ~ x + (1 | id)"
+    lived = data[3:9].assign(entry=0.0)
+    fit = sc.cpm(formula, pd.concat([early, lived, data[9:]]))
+    without = sc.cpm(formula, pd.concat([early.assign(low=0.2), lived, data[9:]]).assign(entry=0.2))
+    assert_allclose(numbers(fit), numbers(without), rtol=1e-4)
