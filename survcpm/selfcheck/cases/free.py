@@ -176,8 +176,11 @@ CASES = [
         title="Links, sandwich errors and overrides",
         data="wine",
         source=RMS,
-        ours="d['spoilt'] = d.index % 9 == 0\nd['ranked'] = sc.with_overrides(d, 'y', "
-        "{'spoilt': 'spoilt'}, worse='high')",
+        ours="""
+            def ranked(d):
+                d = d.assign(spoilt=d.index % 9 == 0)
+                return d.assign(y=sc.with_overrides(d, 'y', {'spoilt': 'spoilt'}, worse='high'))
+        """,
         theirs=f"fit <- lrm(y ~ x1 + x2, d, x = TRUE, y = TRUE, {_TIGHT})",
         checks=[
             Check(
@@ -199,7 +202,7 @@ CASES = [
             ),
             Check(
                 "An override ranks beyond every value",
-                "sc.cpm('ranked ~ x1 + x2', d).params",
+                "sc.cpm('y ~ x1 + x2', ranked(d)).params",
                 "tail(coef(update(fit, data = transform(d, y = ifelse(0:71 %% 9 == 0, 99, y)))), "
                 "2)",
             ),
