@@ -108,6 +108,11 @@ def _ranges(
             values[part] = readout.estimate(curves, members[part])
     values = values.reshape(len(groups), curves.n_draws, -1).transpose(0, 2, 1).copy()
     if isinstance(readout, Quantile):
+        if early and axis.lows is not None and len(axis.steps):
+            # A step stands just over its cell's lower end, which is the limit to report.
+            lows = axis.lows.take(axis.steps.searchsorted(values), mode="clip")
+            lows = np.where(np.isneginf(lows), np.minimum(values, 0.0), lows)
+            values = np.where(np.isnan(values), np.nan, lows)
         return _quantile_ranges(values, axis, compared)
     return _widened(values, values)
 

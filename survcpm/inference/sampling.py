@@ -90,13 +90,18 @@ class Draws:
         with np.errstate(all="ignore"):
             rows = [
                 [
-                    arviz.rhat(draws),
+                    arviz.rhat(draws if self.chains > 1 else _halves(draws[0])),
                     arviz.ess(draws, method="bulk"),
                     arviz.ess(draws, method="tail", prob=(0.05, 0.95)),
                 ]
                 for draws in map(self.by_chain, watched.T)
             ]
         return np.array(rows, dtype=float)
+
+
+def _halves(chain: Floats) -> Floats:
+    """A lone chain is compared with itself."""
+    return chain[len(chain) % 2 :].reshape(2, -1)
 
 
 def run_chains(

@@ -78,9 +78,10 @@ def summarise(posterior: "Posterior", table: pd.DataFrame, alpha: float) -> Summ
         priors.append(f"{subject}: normal, mean 0, SD {sd} for one SD of a covariate")
     priors.append(f"cells: Dirichlet, total {prior.concentration:g}")
     r_hat, size = mixing[:, 0].max(), mixing[:, 1:].min()
+    chains = f"{draws.chains} chain{'s' * (draws.chains > 1)}"
     facts += [
         ("Prior", "; ".join(priors)),
-        ("Draws", f"{draws.chains} chains of {len(draws) // draws.chains:,}, seed {draws.seed}"),
+        ("Draws", f"{chains} of {len(draws) // draws.chains:,}, seed {draws.seed}"),
         (
             "Mixing",
             f"R-hat at most {r_hat:.3f}; at least {size:,.0f} effective draws; "

@@ -68,8 +68,8 @@ class SamplingMethods:
         else:
             raise ValueError(f"target_accept={target_accept!r} is not between 0 and 1.")
         counts = (
-            _whole("draws", draws, 4),
-            _whole("chains", chains, 2),
+            _whole("draws", draws, 8),
+            _whole("chains", chains, 1),
             _whole("warmup", warmup, 20),
         )
         seed = secrets.randbits(32) if seed is None else _whole("seed", seed, 0)

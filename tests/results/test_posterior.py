@@ -156,10 +156,20 @@ def test_limits_inside_an_interval_span_both_its_ends(trial):
     high = 6 * np.ceil(trial["y"] / 6)
     posterior = sc.cox("Interval(low, high) ~ 1", {"low": high - 6, "high": high}).sample(**QUICK)
 
-    limits = posterior.predict(pd.DataFrame(index=[0])).survival([6, 9, 12])
+    curves = posterior.predict(pd.DataFrame(index=[0]))
+    limits = curves.survival([6, 9, 12])
 
     assert limits["upper"][1] == limits["upper"][0]
     assert limits["lower"][1] == limits["lower"][2]
+    assert curves.quantile(0.1)[["lower", "upper"]].to_numpy().tolist() == [[0, 6]]
+
+
+@needs_nutpie
+def test_a_lone_chain_is_judged_by_its_halves(fit):
+    posterior = fit.sample(1001, chains=1, seed=1)
+
+    assert_allclose(posterior.diagnostics["r_hat"], 1, atol=0.03)
+    assert "1 chain of 1,001" in str(posterior.summary())
 
 
 @needs_nutpie
@@ -246,7 +256,7 @@ def test_other_models_are_refused_by_name(trial, model, right, options, name):
 
 @pytest.mark.parametrize(
     "options",
-    [{"draws": 0}, {"chains": 1}, {"seed": 1.5}, {"benefit": "up"}, {"target_accept": 1}],
+    [{"draws": 0}, {"chains": 0}, {"seed": 1.5}, {"benefit": "up"}, {"target_accept": 1}],
     ids=str,
 )
 def test_a_bad_setting_is_named(fit, options):
