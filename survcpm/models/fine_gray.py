@@ -10,7 +10,7 @@ from survcpm.errors import DataError, FormulaError
 from survcpm.estimation.problem import Problem, solve
 from survcpm.inference.subdistribution import SubdistributionEstimate
 from survcpm.inputs.causes import censoring_code, find_cause
-from survcpm.inputs.rows import arrange_rows, refuse_redundant
+from survcpm.inputs.rows import Rows, Scaling, arrange_rows, refuse_redundant
 from survcpm.inputs.sample import Sample, regression_sample
 from survcpm.likelihoods.links import named_link
 from survcpm.likelihoods.subdistribution import Subdistribution
@@ -58,7 +58,10 @@ def fine_gray(
     return fit_cause(sample, *find_cause(sample, cause, censored))
 
 
-def fit_cause(sample: Sample, name: str, of_cause: Bools) -> FineGrayFit:
+def fit_cause(
+    sample: Sample, name: str, of_cause: Bools, arranged: tuple[Rows, Scaling] | None = None
+) -> FineGrayFit:
+    """`arranged` is as in `pose_problem`."""
     outcome, strata, clusters = sample.outcome, sample.strata, sample.clusters
     if outcome.entry is not None:
         raise DataError(
@@ -73,7 +76,7 @@ def fit_cause(sample: Sample, name: str, of_cause: Bools) -> FineGrayFit:
     competing = outcome.exact & ~of_cause
     sample = replace(sample, outcome=replace(outcome, exact=of_cause))
     model = Model("cox", named_link("loglog"), method="breslow")
-    rows, scaling = arrange_rows(sample, model.sign)
+    rows, scaling = arranged or arrange_rows(sample, model.sign)
     refuse_redundant(rows, sample.design.encoder.names)
     family = Subdistribution(
         competing,

@@ -26,11 +26,13 @@ from survcpm.likelihoods.free import StepBaseline
 from survcpm.likelihoods.links import Link, named_link
 from survcpm.likelihoods.protocol import Baseline
 from survcpm.likelihoods.smooth_baseline import SmoothBaseline
+from survcpm.models.fine_gray import fit_cause
 from survcpm.models.parametric_baseline import Spline
 from survcpm.models.penalties import ElasticNet, Firth, Ridge
 from survcpm.models.problems import pose_problem
 from survcpm.models.regression import solve_sample
 from survcpm.results.description import Description
+from survcpm.results.fine_gray import FineGrayFit
 from survcpm.results.fit import Fit
 from survcpm.results.fitted import Fitted, Model
 from survcpm.results.saving import KIND, VERSION
@@ -51,9 +53,10 @@ def load(path: "str | PathLike[str]") -> Fit:
     """
     record = unpack(Path(path), KIND, VERSION)
     try:
-        return Fit(_fitted(record))
+        fitted = _fitted(record)
     except MALFORMED as error:
         raise damaged(Path(path), KIND) from error
+    return Fit(fitted) if fitted.description.cause is None else FineGrayFit(fitted)
 
 
 def _fitted(record: dict[str, Any]) -> Fitted:
@@ -183,7 +186,13 @@ def _refitted(
     order = timeline.order
     weights, offset = (None if values is None else values[order] for values in (weights, offset))
     arranged = Rows(timeline, x.take(order, axis=1), weights, offset), scaling
-    fitted = solve_sample(sample, model, record["robust"], *pose_problem(sample, model, arranged))
+    if described.cause is None:
+        fitted = solve_sample(
+            sample, model, record["robust"], *pose_problem(sample, model, arranged)
+        )
+    else:
+        ended = replace(outcome, exact=exact | stored_rows["competing"].astype(bool).reshape(n))
+        fitted = fit_cause(replace(sample, outcome=ended), described.cause, exact, arranged)._fitted
     return replace(
         fitted, description=replace(described, labels=sample.labels, dropped=sample.dropped)
     )

@@ -57,7 +57,6 @@ class FineGrayFit(Fit):
     validate = _refused("validate()", _CAUSE_SPECIFIC)
     calibrate = _refused("calibrate()", _CAUSE_SPECIFIC)
     sample = _refused("sample()", "A pseudo-likelihood gives no posterior.")
-    save = _refused("save()", "Keep the frames from effects() and predict().")
 
     def predict(self, newdata: Any, *, marginal: bool = False) -> PredictedIncidence:
         """The cumulative incidence (`cdf`) for each row of `newdata`; groups are row positions."""

@@ -162,6 +162,7 @@ def _rows(fitted: Fitted) -> dict[str, Any]:
         "strata": timeline.row_strata()[back],
         "clusters": estimate.clusters,
         "random": getattr(problem.family, "clusters", None),
+        "competing": getattr(problem.family, "competing", None),
         "random_labels": fitted.random_labels,
         "sources": [[name, _column(values)] for name, values in fitted.sources.items()],
         "labels": _index(fitted.description.labels),

@@ -88,6 +88,20 @@ def test_files_of_version_1_still_open(name, rows):
     assert_same(loaded, fitted(name), rows, rtol=1e-5, atol=1e-8)
 
 
+@pytest.mark.parametrize("rows", [False, True])
+@pytest.mark.parametrize("options", [{}, {"weights": "w", "cluster": "unit"}])
+def test_a_fine_gray_fit_comes_back_as_one(options, rows, tmp_path):
+    data = DATA.dropna().assign(cause=lambda d: d.event * (1 + d.age % 2))
+    fit = sc.fine_gray("Surv(time, cause) ~ karno + strata(arm)", data, cause=2, **options)
+    fit.save(tmp_path / "fit", rows=rows)
+    loaded = sc.load(tmp_path / "fit")
+    assert type(loaded) is type(fit)
+    assert str(loaded.summary()) == str(fit.summary())
+    assert_frame_equal(
+        *(one.predict(NEW).cdf([30, 90], intervals=rows) for one in (loaded, fit)), check_exact=True
+    )
+
+
 def test_rows_bring_back_labels_and_diagnostics(tmp_path):
     fit = fitted("cox")
     fit.save(tmp_path / "fit", rows=True)
