@@ -225,6 +225,7 @@ class RegressionFitter(BaseFitter, ABC):
     ) -> None:
         """Fit, and only then forget the last fit."""
         options.check()
+        observed.roles.refuse_as_covariates(terms.labels)
         table, clusters = terms.table(df), read_clusters(df, observed.roles.cluster)
         if not (options.robust or clusters):
             warn_if_fractional(observed.weights, "Pass robust=True.")
@@ -289,6 +290,11 @@ class RegressionFitter(BaseFitter, ABC):
     def _encode(self, X: Any, named: bool = False) -> tuple[Floats, pd.Index]:
         """Most of lifelines' predictions keep the rows' labels, but not the name of these."""
         record = self._record
+        if self._sorts_names and not isinstance(X, pd.DataFrame | pd.Series):
+            raise TypeError(
+                "Pass a DataFrame: this model sorts its covariates by name, so the columns of an "
+                "array could be mistaken for one another."
+            )
         x, index = record.terms.encode(record.fitted, X, record.order)
         if named or list(index.names) == [None]:
             return x, index

@@ -1,6 +1,6 @@
 """A frame and the names of its special columns, to the sample that the native models fit."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from survcpm.arrays import Bools, Floats
+from survcpm.errors import FormulaError
 from survcpm.inputs.design import build_design
 from survcpm.inputs.evaluation import Scope
 from survcpm.inputs.formula import parse_formula
@@ -37,6 +38,16 @@ class Roles:
     def used(self) -> list[Hashable]:
         named = (self.duration, self.event, self.entry, self.weights, self.cluster, self.upper)
         return [label for label in named if label is not None]
+
+    def refuse_as_covariates(self, labels: Sequence[Hashable]) -> None:
+        """Only (start, stop] rows can hold a term that changes with time."""
+        outcome = (self.event, self.upper, self.duration if self.entry is None else None)
+        if own := [label for label in labels if label is not None and label in outcome]:
+            raise FormulaError(
+                f"Column {own[0]!r} is part of the outcome, so it cannot be a covariate. For an "
+                "effect that changes with time, use utils.to_episodic_format and "
+                "CoxTimeVaryingFitter."
+            )
 
     def read(self, df: Any, *, positive: bool = False) -> "Observed":
         """Check the outcome and weights. `positive` refuses times that have no logarithm."""

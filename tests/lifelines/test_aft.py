@@ -151,3 +151,9 @@ def test_bad_input_is_refused():
         model.fit_interval_censoring(D.assign(high=np.inf), "T", "high", formula="x")
     with pytest.raises(NotImplementedError, match="strata"):
         model.fit(D, "T", "E", ancillary=True)
+
+
+def test_an_array_is_refused_as_its_columns_could_be_in_either_order(df):
+    model = WeibullAFTFitter().fit(df, "T", "E")
+    with pytest.raises(TypeError, match="Pass a DataFrame"):
+        model.predict_median(df[["z", "arm"]].to_numpy())

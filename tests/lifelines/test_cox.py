@@ -356,3 +356,9 @@ def test_the_private_members_that_scripts_read():
     statistic = model.log_likelihood_ratio_test().test_statistic
     assert 2 * (model.log_likelihood_ - model._ll_null_) == pytest.approx(statistic)
     assert_array_equal(model._compute_p_values(), model.summary["p"])
+
+
+@pytest.mark.parametrize("formula", ["age + age:T", "age + E"])
+def test_the_outcome_is_no_covariate(formula):
+    with pytest.raises(sc.FormulaError, match="part of the outcome"):
+        fit(trial(), formula=formula)
