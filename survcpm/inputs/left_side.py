@@ -97,7 +97,8 @@ def _observed(scope: Scope, left: LeftSide, nominal: bool) -> Outcome:
         labels = distinct_values(column)[1]
         n_numbers = np.count_nonzero(~np.isnan(to_numbers(labels)))
         labelled = len(labels) <= 2 and (n_numbers == 0 or column.declared)
-        if nominal and not labelled:
+        named = n_numbers == 0 or (column.declared and n_numbers < len(labels))
+        if nominal and named and not labelled:
             groups = read_groups(scope, y, column)
             positions, levels = groups.codes.astype(np.float64), groups.labels
             return Outcome(

@@ -137,6 +137,11 @@ def test_pearsons_test_needs_no_order_but_its_model_does(dtype):
         sc.wilcoxon("blood ~ arm", table)
 
 
+def test_numbers_held_as_text_keep_their_order_in_pearsons_model():
+    data = {"y": list("001101"), "g": list("aaabbb")}
+    assert_allclose(sc.chi_square("y ~ g", data).fit.params, np.log(4))
+
+
 @pytest.mark.parametrize("test", [sc.t_test, sc.anova])
 def test_a_boolean_outcome_has_the_means_of_zeros_and_ones(test):
     found, expected = test("y > 1 ~ drug", SLEEP), test("z ~ drug", SLEEP.eval("z = 1 * (y > 1)"))
