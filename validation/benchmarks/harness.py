@@ -57,22 +57,27 @@ def processor_time():
 class Stopwatch:
     """Calls repeat until they have used `budget` seconds, and the best counts.
 
-    A first run may pay for imports, so there is a second unless it took three budgets.
+    A first run may pay for imports, so it is not charged. It is the only one if it is `too_long`.
     """
 
     budget: float = 2.0
     cpu: bool = False
 
+    @property
+    def too_long(self):
+        return max(self.budget, 1.0)
+
     def best_time(self, call, argument, renew=None):
         """`renew` makes what each run gets from `argument`, and is not timed."""
         clock, times = processor_time if self.cpu else time.perf_counter, []
-        begun = clock()
-        for runs in range(1, MOST_RUNS + 1):
+        deadline = None
+        while len(times) < MOST_RUNS:
             given = renew(argument) if renew else argument
             start = clock()
             answer = call(given)
             times.append(clock() - start)
-            if clock() - begun > self.budget * (3 if runs == 1 else 1):
+            deadline = deadline or clock() + self.budget
+            if times[0] > self.too_long or clock() > deadline:
                 break
         return Timing(min(times), None if answer is None else np.ravel(np.asarray(answer, float)))
 
@@ -143,11 +148,11 @@ class RPeer:
             names(d) <- c({", ".join(map(json.dumps, data.columns))})
             {self.prepare}
             .times <- c()
-            while (sum(.times) < {watch.budget} * ifelse(length(.times) < 2, 3, 1) &&
-                   length(.times) < {MOST_RUNS}) {{
+            while (sum(.times[-1]) < {watch.budget} && length(.times) < {MOST_RUNS}) {{
                 .start <- {clock}
                 .answer <- local({{ {self.code} }})
                 .times <- c(.times, {clock} - .start)
+                if (.times[1] > {watch.too_long}) break
             }}
             writeBin(as.double(c(min(.times), unlist(.answer))), "result")
         """

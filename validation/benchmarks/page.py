@@ -16,7 +16,7 @@ HEADING = "## Results\n"
 def describe_setting(record):
     clock = "Processor" if record["cpu"] else "Wall"
     peers = "the fastest peer only" if record["quick"] else "every peer"
-    return f"{record['machine']} {clock} time; a budget of {record['budget']:g} s; {peers}."
+    return f"{clock} time; a budget of {record['budget']:g} s; {peers}."
 
 
 def overview(records):
@@ -51,7 +51,8 @@ def write_page(records, docs):
     for record in records:
         if record.get("series"):
             series[record["series"][0]].append(record)
-    parts = [*dict.fromkeys(map(describe_setting, records)), overview(records)]
+    setting = [*(record["machine"] for record in records), *map(describe_setting, records)]
+    parts = [" ".join(dict.fromkeys(setting)), overview(records)]
     if series:
         plot(series).savefig(docs / "images" / "speed.png", dpi=110)
         parts.append("![Time against the number of rows, on log scales](images/speed.png)")
