@@ -69,6 +69,18 @@ class _Mixture:
     def families(self) -> list[Ints]:
         return self.nodes.families()
 
+    def at(self, values: Floats) -> tuple[Floats, Floats, Floats]:
+        """For one family: the average's slope in α, the density-weighted x, and the nodes' S.
+
+        The last is measured from the average.
+        """
+        u = self.nodes.link_scale(self.families[0][:, None], values)
+        densities, spread = self.nodes.link.density(u), self.nodes.link.cdf(u)
+        on_alpha = self.shares @ densities
+        x = densities.T @ self.x_sums / np.where(on_alpha == 0, 1.0, on_alpha)[:, None]
+        spread -= spread[:1].copy()
+        return on_alpha, x, spread - self.shares @ spread
+
     def pieces(self, count: int) -> Iterator[tuple[Ints, slice]]:
         """Nodes of one family, each time with as many of `count` values as fit a batch."""
         for family in self.families:
@@ -163,6 +175,36 @@ class AveragedCurves(Curves):
         on_nodes -= on_nodes[:, :1].copy()  # Where all curves agree, this leaves exactly 0.
         on_nodes -= (on_nodes @ mixture.shares)[:, None]
         return gradient
+
+    def covariance(self, groups: Ints, at: Floats, others: Ints, other_at: Floats) -> Floats:
+        """In one stratum, a value has the model's error of a row at a weighted mean of x.
+
+        So a whole curve takes linear time, where a gradient for each value would not.
+        """
+        first, second = groups[0, 0], others[0, 0]
+        one, other = self._mixtures[first], self._mixtures[second]
+        if isinstance(self.link, MixedLink) or not all(
+            isinstance(m.nodes, RegressionCurves) and len(m.families) == 1 for m in (one, other)
+        ):
+            return super().covariance(groups, at, others, other_at)
+        shape = np.broadcast_shapes(groups.shape, at.shape, others.shape, other_at.shape)
+        s, t = (np.broadcast_to(v, shape).reshape(1, -1) for v in (at, other_at))
+        own, theirs = (
+            slice(self._starts[g] - self._starts[0], self._starts[g + 1] - self._starts[0])
+            for g in (first, second)
+        )
+        moments, result = self._share_moments.tocsr()[own, theirs], np.empty(s.size)
+        baseline, covariance = _finite_part(one.nodes).baseline, self._estimate.curve_covariance
+        strata = [_finite_part(m.nodes).strata[0] for m in (one, other)]
+        for part in batches(s.size, 4 * sum(moments.shape)):
+            (a, x, spread), (b, z, other_spread) = one.at(s[:, part]), other.at(t[:, part])
+            m, rows = len(a), np.arange(len(a))[None, :]
+            means = RegressionCurves(
+                baseline, covariance, np.vstack([x, z]), np.zeros(2 * m), np.repeat(strata, m)
+            )
+            model = a * b * means.link_covariance(rows, s[:, part], rows + m, t[:, part])[0]
+            result[part] = model + np.einsum("qm,qm->m", spread, moments @ other_spread)
+        return result.reshape(shape)
 
     @cached_property
     def _share_moments(self) -> Any:

@@ -36,7 +36,10 @@ class ConditionalCurves(Curves):
 
     def log_survival(self, groups: Ints, at: Floats) -> Floats:
         later = self.whole.log_survival(groups, np.maximum(at, self.given))
-        return later - self.whole.log_survival(groups, self._at_given)
+        start = self.whole.log_survival(groups, self._at_given)
+        # An average's last bit depends on how many values it is taken at, but this must be 0.
+        passed = self.whole.axis(groups[0, 0]).falls_between(self.given, at)
+        return np.minimum(np.where(passed, later, start) - start, 0.0)
 
     def survival(self, groups: Ints, at: Floats) -> Floats:
         return np.exp(self.log_survival(groups, at))

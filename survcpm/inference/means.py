@@ -9,6 +9,7 @@ from survcpm.arrays import Floats, Ints
 from survcpm.errors import DataError
 from survcpm.inference.curves import Curves
 from survcpm.inference.reading import GradientReadout, Interval
+from survcpm.inference.wald import wald_p
 from survcpm.likelihoods.axis import Axis
 
 # A smooth curve is integrated between its quantiles at these levels of S, by Gauss's rule.
@@ -21,7 +22,13 @@ class RestrictedMean(GradientReadout):
     """E min(Y, tau) for each tau in `at`; an infinite tau gives the mean.
 
     Mass under `origin` counts as lying at it: a survival time's area starts at 0.
+
+    An area is a smooth functional, so its error is normal even where the curve's is not (Geskus
+    and Groeneboom, 1999). For such a curve the limits span two readings of it: with each cell's
+    mass at its upper end, as in the estimate, and at its lower end.
     """
+
+    rough_factor = 1.0
 
     def __init__(self, at: Floats, origin: float = -np.inf, extend: bool = False) -> None:
         self.at, self.origin, self.extend = at, origin, extend
@@ -57,17 +64,55 @@ class RestrictedMean(GradientReadout):
         """Wald's limits, as R's and SAS's, cut at the values that the mean can take."""
         _, se, lower, upper = super().interval(curves, groups, estimate, alpha)
         axis = curves.axis(groups[0, 0])
-        least, most = max(axis.start, self.origin), self.at
+        least, most, slack = max(axis.start, self.origin), self.at, self._slack(curves, groups)
         if not axis.smooth and len(axis.steps):
-            least = least if self.origin > -np.inf else axis.steps[0]
+            if self.origin == -np.inf:
+                least = _origin(axis) if axis.rough and axis.lows is not None else axis.steps[0]
             ended = curves.survival(groups, axis.steps[None, -1:]) == 0
             most = np.minimum(most, np.where(ended, axis.steps[-1], np.inf))
         return Interval(
             estimate,
             se,
-            np.maximum(lower, np.minimum(least, estimate)),
+            np.maximum(lower - slack, np.minimum(least, estimate - slack)),
             np.minimum(upper, np.maximum(most, estimate)),
         )
+
+    def against(
+        self, curves: Curves, groups: Ints, reference: Ints, ratio: bool, alpha: float
+    ) -> tuple[Interval, Floats]:
+        found, p = super().against(curves, groups, reference, ratio, alpha)
+        if not curves.no_delta_method:
+            return found, p
+        own, base = (self.estimate(curves, g) - self._slack(curves, g) for g in (groups, reference))
+        value, se, lower, upper = found
+        if ratio:
+            ends = np.log([value, own / base])
+            se, limits = se / value, np.log([lower, upper])
+        else:
+            ends, limits = np.array([value, own - base]), np.array([lower, upper])
+        least, most = ends.min(axis=0), ends.max(axis=0)
+        limits = limits + np.array([least, most]) - ends[0]
+        lower, upper = np.exp(limits) if ratio else limits
+        return found._replace(lower=lower, upper=upper), wald_p(np.clip(0.0, least, most), se)
+
+    def _slack(self, curves: Curves, groups: Ints) -> Floats:
+        """How much less a rough curve's area is when each cell's mass lies at its lower end."""
+        axis, slack = curves.axis(groups[0, 0]), np.zeros((len(groups), len(self.at)))
+        if not axis.rough or axis.lows is None or not len(axis.steps):
+            return slack
+        lows = np.maximum(axis.lows, _origin(axis))
+        masses = np.diff(curves.cdf(groups, axis.steps[None, :]), prepend=0.0)
+        for column, tau in enumerate(self.at):
+            widths = np.minimum(axis.steps, tau) - np.minimum(lows, tau)
+            slack[:, column] = masses[:, widths > 0] @ widths[widths > 0]
+        return slack
+
+
+def _origin(axis: Axis) -> float:
+    """Where the lowest cell begins at the earliest. Values that are all positive are times."""
+    assert axis.lows is not None
+    open_time = axis.lows[0] == -np.inf and axis.steps[0] >= 0
+    return max(axis.start, 0.0 if open_time else axis.lows[0])
 
 
 def refuse_undetermined(
@@ -121,7 +166,11 @@ def _beyond_end(axis: Axis, tau: float) -> str:
 def _smooth_rule(
     curves: Curves, groups: Ints, start: float, tau: float
 ) -> tuple[Floats, Floats, Floats]:
-    edges = curves.crossing(groups, _LEVELS)
+    if curves.centre is None:
+        edges = curves.crossing(groups, _LEVELS)
+    else:  # The estimate's panels serve for all its draws, whose own would each need a search.
+        own, places = np.unique(groups[:, 0] % curves.n_groups, return_inverse=True)
+        edges = curves.centre.crossing(own[:, None], _LEVELS)[places]
     edges = np.clip(np.where(np.isnan(edges), np.inf, edges), start, min(tau, 1e290))
     logarithmic = start >= 0 and tau > 0
     if logarithmic and tau < np.inf:

@@ -8,6 +8,7 @@ from survcpm.arrays import Floats, Ints
 from survcpm.errors import DataError
 from survcpm.inference.curves import Curves, link_limits
 from survcpm.inference.reading import GradientReadout, Interval, Readout
+from survcpm.inference.rough_band import WIDENING
 from survcpm.inference.wald import critical_value
 from survcpm.likelihoods.axis import Axis
 from survcpm.likelihoods.links import LINKS
@@ -20,6 +21,7 @@ class PointReadout(Readout):
     """
 
     widest_difference = 1.0
+    rough_factor = WIDENING
 
     def __init__(self, at: Floats, extend: bool = False) -> None:
         self.at, self.extend = at, extend
@@ -90,6 +92,8 @@ class Cdf(PointReadout):
 
 class Probability(PointReadout):
     """P(Y = y), with limits on the logit scale."""
+
+    rough_factor = np.nan
 
     def _before(self, curves: Curves, groups: Ints) -> Floats:
         axis = curves.axis(groups[0, 0])

@@ -18,6 +18,7 @@ from survcpm.likelihoods.bisection import first_true
 
 # A curve is flat at a level when it is within this share of it: fits are not exact to the last bit.
 _FLAT = 1e-9
+_MOST_SECANTS = 50
 
 
 class InvertedReadout(Readout):
@@ -155,16 +156,35 @@ class Pseudomedian(InvertedReadout):
                 both = self._MASSES * curves.cdf(groups, 2 * mean - smaller)
                 return under * (2 * both.sum(axis=1, keepdims=True) - under)
 
-            return first_true(lambda mean: smooth_cdf(mean) >= share, shape, axis.start)
+            # With u = P(Y ≤ m), P(mean ≤ m) lies between u² and 1 - (1 - u)², and is nearly
+            # straight in u: the secant method needs few steps, where each is costly.
+            share = np.broadcast_to(np.clip(share, _FLAT, 1 - _FLAT), shape)
+            least, most = 1 - np.sqrt(1 - share), np.sqrt(share)
+            u, slope, last = share, np.ones(shape), None
+            for _ in range(_MOST_SECANTS):
+                mean = curves.crossing(groups, 1 - u)
+                excess = smooth_cdf(mean) - share
+                if not (unsettled := np.abs(excess) > 1e-12).any():
+                    break
+                if last is not None:
+                    slope = (excess - last[1]) / (u - last[0])
+                least, most = np.where(excess < 0, u, least), np.where(excess > 0, u, most)
+                last, moved = (u, excess), u - excess / slope
+                moved = np.where((least < moved) & (moved < most), moved, (least + most) / 2)
+                u = np.where(unsettled, moved, u)
+            return np.where(np.isnan(excess), np.nan, mean)
         values, masses = self._atoms(curves, groups)
         cdf = np.hstack([np.zeros(shape), masses.cumsum(axis=1)])
+        row_starts = cdf.shape[1] * np.arange(len(cdf))[:, None]
 
         def step_cdf(mean: Floats) -> Floats:
-            partners = np.searchsorted(values[0], 2 * mean - values, side="right")
-            return (masses * np.take_along_axis(cdf, partners, 1)).sum(axis=1, keepdims=True)
+            partners = values[0].searchsorted(2 * mean - values, "right")
+            return (masses * cdf.take(partners + row_starts)).sum(axis=1, keepdims=True)
 
         def crossing(level: Floats | float) -> Floats:
-            mean = first_true(lambda mean: step_cdf(mean) >= level, shape, -np.inf)
+            return first_true(lambda mean: step_cdf(mean) >= level, shape, -np.inf)
+
+        def snapped(mean: Floats) -> Floats:
             # Rounding leaves this within a few bits of the mean of some pair: take that.
             rests = 2 * mean - values
             slack = 4e-16 * (np.abs(mean) + np.abs(values))
@@ -173,7 +193,10 @@ class Pseudomedian(InvertedReadout):
             return np.where(np.isnan(mean), np.nan, means.max(axis=1, keepdims=True))
 
         share = np.clip(share, 2 * _FLAT, 1 - 2 * _FLAT)
-        return (crossing(share - _FLAT) + crossing(share + _FLAT)) / 2
+        first = past = crossing(share - _FLAT)
+        if not (step_cdf(first) >= share + _FLAT).all():
+            past = crossing(share + _FLAT)
+        return (snapped(first) + snapped(past)) / 2
 
     def estimate(self, curves: Curves, groups: Ints) -> Floats:
         return self._quantile(curves, groups, 0.5)

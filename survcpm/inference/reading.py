@@ -29,6 +29,9 @@ class Readout(ABC):
     widest_difference: float = np.inf
     # Whether limits mean nothing where the estimate is NaN.
     needs_estimate = True
+    # For a curve estimated from intervals alone: what the delta method's error must be multiplied
+    # by to give valid limits. NaN if no such number is known.
+    rough_factor = np.nan
 
     def passes_end(self, curves: Curves, groups: Ints) -> bool:
         """Whether some estimate is NaN because it needs the curve past its axis's end."""
@@ -51,9 +54,15 @@ class Readout(ABC):
         return Interval(estimate, se, estimate - margin, estimate + margin)
 
     def standard_error(self, curves: Curves, groups: Ints) -> Floats:
-        if curves.no_delta_method:
+        if self.lacks_errors(curves):
             return np.full((len(groups), len(self.at)), np.nan)
-        return root(self.covariance(curves, groups, groups))
+        return self._factor(curves) * root(self.covariance(curves, groups, groups))
+
+    def _factor(self, curves: Curves) -> float:
+        return self.rough_factor if curves.no_delta_method else 1.0
+
+    def lacks_errors(self, curves: Curves) -> bool:
+        return bool(np.isnan(self._factor(curves)))
 
     def against(
         self, curves: Curves, groups: Ints, reference: Ints, ratio: bool, alpha: float
@@ -63,8 +72,9 @@ class Readout(ABC):
         on_own, on_base = (1 / own, 1 / base) if ratio else (1.0, 1.0)
         variance = (on_own * self.standard_error(curves, groups)) ** 2
         variance += (on_base * self.standard_error(curves, reference)) ** 2
-        if not curves.no_delta_method:
-            variance -= 2 * on_own * on_base * self.covariance(curves, groups, reference)
+        if not self.lacks_errors(curves):
+            shared = self._factor(curves) ** 2 * self.covariance(curves, groups, reference)
+            variance -= 2 * on_own * on_base * shared
         se = root(variance)
         margin = critical_value(alpha) * se
         if ratio:

@@ -18,6 +18,8 @@ from survcpm.likelihoods.axis import Axis
 # That law's two-sided critical values, from validation/simulations/block_pivot.py.
 ALPHAS = np.array([0.1, 0.05, 0.02, 0.01, 0.005, 0.001])
 CRITICAL_VALUES = np.array([1.68, 2.11, 2.64, 3.02, 3.42, 4.28])
+# How much wider than Wald's its 95% limits are.
+WIDENING = float(CRITICAL_VALUES[1] / critical_value(ALPHAS[1]))
 _NEAREST = np.arange(8)
 
 

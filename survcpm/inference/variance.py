@@ -6,11 +6,17 @@ from functools import cached_property
 import numpy as np
 
 from survcpm.arrays import Floats, Ints
+from survcpm.inference.chain_sandwich import ChainSandwich
+from survcpm.likelihoods.chain import Chain
+from survcpm.likelihoods.free import CutScores
 from survcpm.likelihoods.information import Information, solve_positive
+from survcpm.likelihoods.linked import LinkedBlock
 from survcpm.likelihoods.protocol import Scores
 
 # The most entries in one working array.
 BATCH = 1 << 21
+# Up to this many, a pass over the rows for each intercept beats the sums for all of them.
+_FEW_INTERCEPTS = 24
 
 
 class Covariance(ABC):
@@ -131,7 +137,26 @@ class SandwichCovariance(Covariance):
     def slopes(self) -> Floats:
         return self._slope_influence @ self._slope_influence.T
 
+    @cached_property
+    def _chain(self) -> ChainSandwich | None:
+        block, scores = self.information.block, self._scores
+        chain = block.chain if isinstance(block, LinkedBlock) else block
+        if not (isinstance(chain, Chain) and isinstance(scores, CutScores)):
+            return None
+        influence = self._slope_influence
+        units = np.arange(influence.shape[1]) if self._clusters is None else self._clusters
+        return ChainSandwich(chain, block.solved_border, scores, units, influence)
+
+    def _for_many(self, i: Ints) -> ChainSandwich | None:
+        """The way to get all the intercepts at once, if there is one and it is the quicker."""
+        return self._chain if min(i.size, self.n_baseline) > _FEW_INTERCEPTS else None
+
     def baseline_pairs(self, i: Ints, j: Ints) -> Floats:
+        if np.array_equal(i, j) and (chain := self._for_many(i)):
+            with np.errstate(all="ignore"):
+                variances = chain.variances[i]
+            if np.isfinite(variances).all():
+                return variances
         keys = np.minimum(i, j).astype(np.int64) * self.size + np.maximum(i, j)
         pairs, places = np.unique(keys, return_inverse=True)
         found = np.empty(len(pairs))
@@ -143,6 +168,8 @@ class SandwichCovariance(Covariance):
         return found[places].reshape(keys.shape)
 
     def with_slopes(self, i: Ints) -> Floats:
+        if chain := self._for_many(i):
+            return chain.with_slopes[i]
         needed, places = np.unique(i, return_inverse=True)
         found = np.empty((len(needed), self.size - self.n_baseline))
         for start in range(0, len(needed) if found.size else 0, self._batch):

@@ -54,6 +54,12 @@ class Axis:
         """The number of steps at or under each value."""
         return count_passed(self.steps, at)
 
+    def falls_between(self, start: float, at: Floats) -> Bools:
+        """Whether the curve may fall after `start` and up to each value; true for NaN."""
+        if self.smooth:
+            return ~(at <= start)
+        return np.isnan(at) | (self.passed(at) > self.passed(np.array([start])))
+
     def is_past_end(self, at: Floats) -> Bools:
         return (at > self.end) & ~same_value(at, self.end)
 

@@ -82,6 +82,13 @@ class Chain:
         logs, breaks = self._cumulative_multipliers
         return entries * np.exp(logs[higher] - logs[lower]) * (breaks[higher] == breaks[lower])
 
+    def inverse_factors(self) -> tuple[Ints, Floats, Floats]:
+        """(starts, u, v): T⁻¹[i, j] is u[i] v[j] for i <= j in one run, and 0 between runs."""
+        logs, breaks = self._cumulative_multipliers
+        starts = np.searchsorted(breaks, np.arange(breaks[-1] + 2))
+        products = np.exp(logs - logs[starts[breaks]])
+        return starts, 1 / products, products * self._inverse_diagonal
+
     @cached_property
     def _inverse_diagonal(self) -> Floats:
         diagonal = np.empty(self.size)

@@ -85,6 +85,11 @@ class LinkedBlock(BaselineBlock):
             block._guess = self.solved_border[heads]
         return block
 
+    @property
+    def chain(self) -> Chain | None:
+        """T itself, when it is tridiagonal."""
+        return self._chain if self._is_chain else None
+
     def times(self, vector: Floats) -> Floats:
         return self._product(vector[:, None])[:, 0]
 

@@ -72,7 +72,7 @@ def plot_distributions(
         undetermined=pd.concat(boxes, ignore_index=True) if boxes else None,
         at_risk=count_at_risk if (counted if at_risk is None else at_risk) else None,
         step=not curves.axis(0).smooth,
-        xlabel=description.outcome_name,
+        xlabel="Time" if description.kind == "interval" else description.outcome_name,
         ylabel=_y_label(kind, times, description.outcome_name),
         legend_title=None if len(groups) == 1 else str(groups.name or "row"),
         probability=kind in ("survival", "cdf"),

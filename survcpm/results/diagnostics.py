@@ -51,7 +51,8 @@ class DiagnosticMethods:
             uses its curve at the mean covariates or, if parametric, its own y or log y.
         robust
             Whether the score's variance is a sandwich. By default it is when the fit's errors
-            are. ``cox.zph`` never uses one, so pass False to reproduce it for such a fit.
+            are, unless ``cox.zph``, which never uses one, is valid all the same: with no weights
+            and at most one event in each cluster. False reproduces it for any partial likelihood.
 
         Returns
         -------
@@ -64,10 +65,14 @@ class DiagnosticMethods:
         need_event_values(fitted, "check_parallelism()")
         need_plain_maximum(fitted, "check_parallelism()")
         transform = choose_transform(fitted, transform)
-        robust = estimate.robust if robust is None else bool(robust)
         trend, terms = Trend.of(estimate.solution, transform), fitted.encoder.terms
         rows = estimate.solution.problem.rows
         clusters = None if estimate.clusters is None else estimate.clusters[rows.timeline.order]
+        if robust is None:
+            repeated = clusters is not None and np.bincount(clusters[rows.timeline.exact]).max() > 1
+            needed = repeated or rows.weights is not None or not fitted.model.is_partial
+            robust = estimate.robust and needed
+        robust = bool(robust)
         groups = [*(term.columns for term in terms), range(rows.n_columns)]
         statistic, df = np.transpose(
             trend.tests(groups, trend.sandwich(clusters) if robust else None)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from survcpm.arrays import Floats
-from survcpm.errors import DataError
+from survcpm.errors import DataError, warn
 from survcpm.inference import probabilities
 from survcpm.inference.conditional import ConditionalCurves
 from survcpm.inference.curves import Curves
@@ -267,6 +267,13 @@ class Distributions:
         curves = self._given(curves or self._curves, options)
         if self._description.has_entry and not options.get("extend"):
             warn_of_gaps(curves, readout)
+        if alpha is not None and not isinstance(readout, Quantile) and readout.lacks_errors(curves):
+            warn(
+                "With few or no exact values, no valid limits are known for this, so they are "
+                "NaN. survival(), quantile() and rmst() have limits; so has a parametric baseline. "
+                "Pass intervals=False to get the estimate without this warning.",
+                UserWarning,
+            )
         versus, scale = options.get("versus"), options.get("scale", "difference")
         if scale not in ("difference", "ratio"):
             raise ValueError(f"scale={scale!r} is not 'difference' or 'ratio'.")

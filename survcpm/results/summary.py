@@ -140,6 +140,11 @@ def _notes(fitted: Fitted) -> list[str]:
             "NE: not estimable. The data give some coefficients no finite estimate, as when a "
             "group has no events. The others are their limits."
         )
+    if fitted.encoder.offsets and model.baseline in ("linear", "log"):
+        notes.append(
+            "The offset is on the link's scale, so it moves the location by offset × scale. R's "
+            "survreg adds it to the location itself, which is another model."
+        )
     if fitted.estimate.is_shrunk:
         notes.append(
             "Coefficients are shrunk towards 0. Their errors, limits and p-values allow neither "

@@ -82,9 +82,16 @@ def test_a_partial_likelihoods_sandwich_ignores_copies_of_a_cluster():
     once = sc.cox("Surv(time, event) ~ karno + trt", data, method="breslow", robust=True)
     thrice = sc.cox(once.formula, data.loc[[*range(137)] * 3], method="breslow", cluster="id")
 
-    assert_allclose(thrice.check_parallelism(), once.check_parallelism(), rtol=1e-6)
+    assert_allclose(thrice.check_parallelism(), once.check_parallelism(robust=True), rtol=1e-6)
     plain = [fit.check_parallelism(robust=False)["statistic"] for fit in (once, thrice)]
     assert_allclose(plain[1], 3 * plain[0], rtol=1e-6)
+
+
+def test_a_patients_start_stop_rows_keep_the_test_of_cox_zph():
+    formula, data = "Surv(start, stop, event) ~ age + transplant", sc.datasets.heart()
+    plain, clustered = (sc.cox(formula, data, method="efron", cluster=c) for c in (None, "id"))
+
+    assert_allclose(clustered.check_parallelism(), plain.check_parallelism(), rtol=1e-12)
 
 
 def test_the_full_and_the_partial_likelihood_nearly_agree_on_a_trial():

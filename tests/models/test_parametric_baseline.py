@@ -164,3 +164,17 @@ def test_what_a_baseline_cannot_give_is_refused_with_the_way_out():
         sc.aft("Interval(a, b) ~ 1", {"a": [1, 2, 3], "b": [4, 5, 6]}, baseline="log")
     with pytest.raises(sc.ConvergenceError):
         sc.cpm("y ~ x", {"y": [1, 2, 3], "x": [2, 4, 6]}, link="probit", baseline="linear")
+
+
+def test_the_summary_says_that_an_offset_is_not_survregs():
+    fit = sc.aft("Surv(time, event) ~ karno + offset(trt)", sc.datasets.veteran(), baseline="log")
+
+    assert "offset is on the link's scale" in " ".join(str(fit.summary()).split())
+
+
+def test_a_spline_with_more_parameters_than_distinct_values_is_refused():
+    # The bend would lie under the lowest value, where the likelihood cannot see it.
+    table = {"y": ["<2", "<2", "<2", "2", "2", ">3", ">3"], "x": [0, 1, 3, 1, 2, 0, 4]}
+
+    with pytest.raises(sc.DataError, match="only 2 distinct values"):
+        sc.cpm("Assay(y) ~ x", table, baseline=sc.Spline(2, knots=[1, 1.5, 2]))

@@ -59,7 +59,6 @@ def test_without_exact_rows_limits_span_a_cell_and_are_wider_than_walds():
     assert found.lower[0] == 1
     assert found.se.isna().all()
     assert_allclose(curves.median()[["estimate", "lower", "upper"]], [[2, 1, 2]])
-    assert curves.rmst(3)[["se", "lower", "upper"]].isna().all(axis=None)
     assert "not normal" in repr(curves)
 
 

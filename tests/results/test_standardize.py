@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose
 
 import survcpm as sc
 from survcpm.inference import averaged_curves
+from survcpm.inference.averaged_curves import AveragedCurves
 
 
 def trial(n):
@@ -78,3 +79,45 @@ def test_a_numeric_column_takes_its_few_values_or_chosen_ones():
         fit.standardize("x")
     with pytest.raises(sc.FormulaError, match="'z', 'x'"):
         fit.standardize("arm")
+
+
+@pytest.mark.parametrize("baseline", ["free", "log"])
+def test_an_average_is_exactly_one_until_the_time_given(baseline):
+    data = sc.datasets.veteran()
+    curves = sc.aft("Surv(time, event) ~ karno + trt", data, baseline=baseline).standardize("trt")
+
+    for given in range(5, 200, 13):
+        found = curves.survival([1, given, 300, 400], given=given).query("at < 300")
+        assert (found[["estimate", "lower", "upper"]] == 1).all(axis=None)
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"cluster": "site"}, {"baseline": "log"}, {"baseline": "log", "robust": True}]
+)
+def test_errors_in_linear_time_equal_those_from_whole_gradients(options, monkeypatch):
+    data = sc.datasets.veteran()
+    curves = sc.aft("Surv(time, event) ~ karno * trt", data, **options).standardize("trt")
+
+    def errors():
+        against = curves.survival([5, 50, 200], versus=1, given=20)
+        return [*curves.table()["se"], *against["se"]]
+
+    with monkeypatch.context() as patch:
+        patch.setattr(AveragedCurves, "gradient", None)
+        linear = errors()
+    monkeypatch.delattr(AveragedCurves, "covariance")
+
+    assert_allclose(linear, errors(), rtol=1e-8, atol=1e-12)
+
+
+def test_an_averages_pseudomedian_takes_few_inversions_of_its_curve(monkeypatch):
+    # Normal curves, half of them 2 further on: the mixture is symmetric about its mean.
+    noise = np.tile(np.linspace(-1, 1, 10), 4)
+    data = {"a": np.repeat([0, 1, 0, 1], 10), "b": np.repeat([0, 1], 20)}
+    data["y"] = data["a"] + 2 * data["b"] + noise
+    curves = sc.cpm("y ~ a + b", data, link="probit", baseline="linear").standardize("a")
+    calls, crossing = [], AveragedCurves.crossing
+    monkeypatch.setattr(AveragedCurves, "crossing", lambda *a: calls.append(1) or crossing(*a))
+
+    assert_allclose(curves.pseudomedian(intervals=False)["estimate"], [1, 2], rtol=1e-7)
+    assert len(calls) < 30
