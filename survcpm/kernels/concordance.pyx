@@ -6,6 +6,8 @@ A sum then reads one entry a level, and an update is a few vector additions with
 
 from libc.string cimport memset
 
+from survcpm.kernels.vector cimport vectorised
+
 cdef enum:
     BITS = 4
     WIDTH = 16
@@ -45,12 +47,15 @@ cdef inline void add(Tree* tree, int rank, double weight) noexcept nogil:
     """A negative weight takes a row out."""
     cdef Py_ssize_t level, j, place = rank - tree.least_rank
     cdef double* node
+    cdef double sums[WIDTH]  # Reading all before writing any lets the compiler use vectors.
     cdef const double* later
     for level in range(tree.n_levels):
         node = tree.levels[level] + (place & ~(WIDTH - 1))
         later = &LATER[WIDTH - 1 - (place & (WIDTH - 1))]
         for j in range(WIDTH):
-            node[j] += weight * later[j]
+            sums[j] = node[j] + weight * later[j]
+        for j in range(WIDTH):
+            node[j] = sums[j]
         place >>= BITS
     tree.weight += weight
     tree.count += 1 if weight > 0 else -1
@@ -66,9 +71,65 @@ cdef inline double under(const Tree* tree, int rank) noexcept nogil:
     return total
 
 
+cdef vectorised count_pairs(const int* time, const unsigned char* event, const int* entry,
+                            const int* entry_order, const int* row_starts, Py_ssize_t n_strata,
+                            const int* ranks, const double* weights, double* workspace,
+                            double* wins_out, double* pairs_out, double* counts_out) noexcept nogil:
+    cdef Py_ssize_t stratum, first, start, stop, i, waiting
+    cdef double lower, not_higher, weight, concordant = 0.0, discordant = 0.0, tied = 0.0
+    cdef Tree at_risk
+    at_risk.entries = workspace + (-<size_t>workspace % 64) // 8  # Nodes start on cache lines.
+    for stratum in range(n_strata):
+        first, stop = row_starts[stratum], row_starts[stratum + 1]
+        if stop > first:
+            reset(&at_risk, ranks + first, stop - first)
+        waiting = stop if entry != NULL else first
+        while stop > first:
+            start = stop - 1
+            while start > first and time[start - 1] == time[start]:
+                start -= 1
+            while waiting > first:
+                i = entry_order[waiting - 1]
+                if entry[i] < time[start]:
+                    break
+                add(&at_risk, ranks[i], -weight_of(weights, i))
+                waiting -= 1
+            if start == stop - 1 and at_risk.count and wins_out == NULL:
+                # A row alone at its time needs no branch on its event, which is hard to foresee.
+                lower = under(&at_risk, ranks[start])
+                not_higher = under(&at_risk, ranks[start] + 1)
+                weight = weight_of(weights, start) * event[start]
+                concordant += weight * (at_risk.weight - not_higher)
+                discordant += weight * lower
+                tied += weight * (not_higher - lower)
+                add(&at_risk, ranks[start], weight_of(weights, start))
+                stop = start
+                continue
+            for i in range(start, stop):
+                if not event[i]:
+                    add(&at_risk, ranks[i], weight_of(weights, i))
+            for i in range(start, stop):
+                # Rounding can leave weight in a tree that has no rows.
+                if event[i] and at_risk.count:
+                    lower = under(&at_risk, ranks[i])
+                    not_higher = under(&at_risk, ranks[i] + 1)
+                    weight = weight_of(weights, i)
+                    concordant += weight * (at_risk.weight - not_higher)
+                    discordant += weight * lower
+                    tied += weight * (not_higher - lower)
+                    if wins_out != NULL:
+                        wins_out[i] = at_risk.weight - 0.5 * (lower + not_higher)
+                        pairs_out[i] = at_risk.weight
+            for i in range(start, stop):
+                if event[i]:
+                    add(&at_risk, ranks[i], weight_of(weights, i))
+            stop = start
+    counts_out[0], counts_out[1], counts_out[2] = concordant, discordant, tied
+
+
 def tree_size(Py_ssize_t n_ranks):
     """The length of a workspace that is enough for ranks from 0 up to n_ranks."""
-    return n_ranks + n_ranks // (WIDTH - 1) + 2 * WIDTH * MOST_LEVELS
+    return n_ranks + n_ranks // (WIDTH - 1) + 2 * WIDTH * MOST_LEVELS + 8
 
 
 cdef class RankedRows:
@@ -98,51 +159,18 @@ cdef class RankedRows:
         Unless they are None, the outputs get each event's partners: the weight of those that it
         wins against, with ties as halves, and the weight of all.
         """
-        cdef Py_ssize_t stratum, first, start, stop, i, waiting
-        cdef double lower, not_higher, weight, concordant = 0.0, discordant = 0.0, tied = 0.0
         cdef bint by_row = wins_out is not None
-        cdef const int* ranks = &self.ranks[0]
-        cdef const int* time = &self.time[0]
-        cdef const unsigned char* event = &self.event[0]
-        cdef const double* weights = &self.weights[0] if self.weighted else NULL
-        cdef Tree at_risk
-        at_risk.entries = &self.workspace[0]
+        cdef double counts[3]
         with nogil:
-            for stratum in range(self.row_starts.shape[0] - 1):
-                first, stop = self.row_starts[stratum], self.row_starts[stratum + 1]
-                if stop > first:
-                    reset(&at_risk, ranks + first, stop - first)
-                waiting = stop if self.delayed else first
-                while stop > first:
-                    start = stop - 1
-                    while start > first and time[start - 1] == time[start]:
-                        start -= 1
-                    while waiting > first:
-                        i = self.entry_order[waiting - 1]
-                        if self.entry[i] < time[start]:
-                            break
-                        add(&at_risk, ranks[i], -weight_of(weights, i))
-                        waiting -= 1
-                    for i in range(start, stop):
-                        if not event[i]:
-                            add(&at_risk, ranks[i], weight_of(weights, i))
-                    for i in range(start, stop):
-                        # Rounding can leave weight in a tree that has no rows.
-                        if event[i] and at_risk.count:
-                            lower = under(&at_risk, ranks[i])
-                            not_higher = under(&at_risk, ranks[i] + 1)
-                            weight = weight_of(weights, i)
-                            concordant += weight * (at_risk.weight - not_higher)
-                            discordant += weight * lower
-                            tied += weight * (not_higher - lower)
-                            if by_row:
-                                wins_out[i] = at_risk.weight - 0.5 * (lower + not_higher)
-                                pairs_out[i] = at_risk.weight
-                    for i in range(start, stop):
-                        if event[i]:
-                            add(&at_risk, ranks[i], weight_of(weights, i))
-                    stop = start
-        return concordant, discordant, tied
+            count_pairs(
+                &self.time[0], &self.event[0],
+                &self.entry[0] if self.delayed else NULL,
+                &self.entry_order[0] if self.delayed else NULL,
+                &self.row_starts[0], self.row_starts.shape[0] - 1, &self.ranks[0],
+                &self.weights[0] if self.weighted else NULL, &self.workspace[0],
+                &wins_out[0] if by_row else NULL, &pairs_out[0] if by_row else NULL, counts,
+            )
+        return counts[0], counts[1], counts[2]
 
     def add_as_later(self, double share, double[::1] excess_out):
         """Add each row's wins against the events that it outlives, less `share` of those pairs."""

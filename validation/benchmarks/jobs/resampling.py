@@ -27,8 +27,8 @@ JOBS = [
             partial(ours, method=method),
             [RMS],
             least=20,
-            # The full likelihood is close to cph's, but not the same.
-            tolerance=1e-5 if method == "efron" else 0.01,
+            # cph stops at eps = 1e-4; the full likelihood is close to its own, but not the same.
+            tolerance=1e-3 if method == "efron" else 0.01,
         )
         for method in ("efron", "full")
     ),
