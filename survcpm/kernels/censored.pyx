@@ -4,6 +4,7 @@ from libc.math cimport INFINITY
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy, memset
 
+from survcpm.kernels.addresses cimport from_column, from_item
 from survcpm.kernels.links cimport Terms, fill_terms
 from survcpm.kernels.products cimport (
     add_column_sums, add_combination, add_gram, fill_upper_triangle, total
@@ -182,25 +183,25 @@ cdef class BoundedRows:
             while start < stop:
                 size = min(<Py_ssize_t>BLOCK, stop - start)
                 length = size * sizeof(double)
-                x = &self.x[0, start]
+                x = from_column(self.x, start)
                 if self.has_offset:
                     memcpy(eta, &self.offset[start], length)
                 else:
                     memset(eta, 0, length)
-                add_combination(x, n, p, size, &theta[self.n_cuts], eta)
+                add_combination(x, n, p, size, from_item(theta, self.n_cuts), eta)
                 place_bounds(alpha, &self.upper[start], &self.lower[start], eta, size, &terms)
                 fill_terms(link, &terms, size)
                 weigh(&terms, &self.weights[start] if self.weighted else NULL, size, slope, mass)
                 sums_out[0] += total(terms.log_probability, NULL, size)
-                add_column_sums(x, n, p, size, slope, &sums_out[1])
-                add_gram(x, n, p, size, mass, &sums_out[1 + p])
+                add_column_sums(x, n, p, size, slope, from_item(sums_out, 1))
+                add_gram(x, n, p, size, mass, from_item(sums_out, 1 + p))
                 memcpy(&derivatives_out[<int>UPPER_SLOPE, start], terms.upper_slope, length)
                 memcpy(&derivatives_out[<int>LOWER_SLOPE, start], terms.lower_slope, length)
                 memcpy(&derivatives_out[<int>COUPLING, start], terms.coupling, length)
                 memcpy(&derivatives_out[<int>UPPER_MASS, start], terms.upper_mass, length)
                 memcpy(&derivatives_out[<int>LOWER_MASS, start], terms.lower_mass, length)
                 start += BLOCK
-            fill_upper_triangle(&sums_out[1 + p], p)
+            fill_upper_triangle(from_item(sums_out, 1 + p), p)
 
     cdef void add_cut_sums(self, const double[:, ::1] derivatives, Py_ssize_t row, Py_ssize_t size,
                            int first, int count, double (*sums)[3]) noexcept nogil:
@@ -275,10 +276,11 @@ cdef class BoundedRows:
             if span[1] < span[0] + <long long>FEW_CUTS:
                 for cut in range(max(span[0], first), min(span[1] + 1, first + count)):
                     select(upper, lower, upper_mass, lower_mass, size, cut, share)
-                    add_column_sums(&self.x[0, start], n, p, size, share,
+                    add_column_sums(from_column(self.x, start), n, p, size, share,
                                     border + (cut - first) * p)
             else:
-                scatter(&self.x[0, start], n, p, size, upper, lower, upper_mass, lower_mass,
+                scatter(from_column(self.x, start), n, p, size, upper, lower, upper_mass,
+                        lower_mass,
                         first, count, border)
             start += size
 
@@ -287,7 +289,7 @@ cdef class BoundedRows:
         result = np.zeros((self.n_cuts + SPARE, self.n_columns))
         cdef double[:, ::1] border = result
         with nogil:
-            self.add_border(derivatives, start, stop, 0, self.n_cuts, &border[0, 0])
+            self.add_border(derivatives, start, stop, 0, self.n_cuts, from_column(border, 0))
         return result[:self.n_cuts]
 
     def fill_eliminated(self, const double[:, ::1] derivatives, const double[:, ::1] factor,
@@ -340,7 +342,7 @@ cdef class BoundedRows:
                 while row < self.tile_rows[tile + 1, 1]:
                     size = min(2 * BLOCK, self.tile_rows[tile + 1, 1] - row)
                     memset(eta, 0, size * sizeof(double))
-                    add_combination(&self.x[0, row], n, p, size, &slopes[0], eta)
+                    add_combination(from_column(self.x, row), n, p, size, from_item(slopes, 0), eta)
                     for i in range(size):
                         sums[slot(self.upper[row + i], first, count, i)] += (
                             derivatives[<int>UPPER_MASS, row + i] * eta[i]

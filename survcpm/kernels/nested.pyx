@@ -7,6 +7,7 @@ Both are products of blocks of columns, and nothing of the size times × columns
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from libc.math cimport NAN, fabs
 
+from survcpm.kernels.addresses cimport from_column, from_item
 from survcpm.kernels.partial cimport efron_terms
 from survcpm.kernels.products cimport (
     add_column_sums, add_combination, add_gram, fill_upper_triangle, total
@@ -126,12 +127,14 @@ cdef class NestedRows:
                 weights = &self.weights[start] if self.weighted else NULL
                 for i in range(size):
                     eta[i] = self.offset[start + i] if self.has_offset else 0.0
-                add_combination(&self.x[0, start], self.n, self.p, size, &slopes[0], eta)
+                add_combination(from_column(self.x, start), self.n, self.p, size,
+                                from_item(slopes, 0), eta)
                 exponentiate(eta, weights, &self.exact[start], size, self.room, &workspace[start])
                 value -= total(eta, weights, size)
                 if start < carried:
-                    add_column_sums(&self.x[0, start], self.n, self.p, min(size, carried - start),
-                                    &workspace[start], &carry_out[0])
+                    add_column_sums(from_column(self.x, start), self.n, self.p,
+                                    min(size, carried - start),
+                                    &workspace[start], from_item(carry_out, 0))
                 start += size
         return value, carried <= stop
 
@@ -192,9 +195,9 @@ cdef class NestedRows:
             while p and stop > start:
                 size = min(<Py_ssize_t>BLOCK, stop - start)
                 stop -= size
-                self.subtract_means(&workspace[0], stop, size, running, &sums_out[0, 0])
-                self.add_rows(&workspace[self.n], stop, size, &sums_out[0, 0])
-            fill_upper_triangle(&sums_out[0, 0], p)
+                self.subtract_means(&workspace[0], stop, size, running, from_column(sums_out, 0))
+                self.add_rows(&workspace[self.n], stop, size, from_column(sums_out, 0))
+            fill_upper_triangle(from_column(sums_out, 0), p)
         PyMem_Free(running)
 
     cdef void add_rows(self, const double* expected, Py_ssize_t start, Py_ssize_t size,
@@ -205,8 +208,8 @@ cdef class NestedRows:
         cdef Py_ssize_t i, p = self.p
         for i in range(size):
             excess[i] = expected[start + i] - exact[i] * (1.0 if weights == NULL else weights[i])
-        add_column_sums(&self.x[0, start], self.n, p, size, excess, sums + p * p)
-        add_gram(&self.x[0, start], self.n, p, size, expected + start, sums)
+        add_column_sums(from_column(self.x, start), self.n, p, size, excess, sums + p * p)
+        add_gram(from_column(self.x, start), self.n, p, size, expected + start, sums)
 
     cdef bint has_ties(self, Py_ssize_t first, Py_ssize_t last) noexcept nogil:
         """Whether any of these times, counted from 1, has several events. Most blocks have none."""
@@ -225,7 +228,7 @@ cdef class NestedRows:
         cdef int slots[BLOCK]
         cdef Py_ssize_t i, j, p = self.p, k = self.k, stratum = self.next_stratum(start)
         cdef const int* stop = &self.stop[start]
-        cdef const double* x = &self.x[0, start]
+        cdef const double* x = from_column(self.x, start)
         cdef const double* risk = workspace + start
         cdef double* at_risk = running + 2 * p
         cdef double* failing = at_risk + p * BLOCK

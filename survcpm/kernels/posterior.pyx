@@ -14,6 +14,7 @@ from libc.math cimport INFINITY, M_PI, exp, expm1, fabs, log, log1p, tan
 from libc.string cimport memcpy
 from scipy.special.cython_special cimport ndtri_exp
 
+from survcpm.kernels.addresses cimport from_column
 from survcpm.kernels.links cimport Terms, fill_terms
 from survcpm.kernels.products cimport add_column_sums, add_combination, total
 from survcpm.kernels.vector cimport BLOCK, Exponential, exp_pair, fast_exp, fast_log, vectorised
@@ -145,7 +146,7 @@ cdef class LogPosterior:
         cdef double* alpha = &self.work[<int>ALPHA, 0]
         cdef double* hazard = &self.work[<int>HAZARD, 0]
         memcpy(hazard, &self.cells[3, 0], self.k * sizeof(double))
-        add_combination(&self.shear[0, 0], self.k, self.p, self.k, z + self.k, hazard)
+        add_combination(from_column(self.shear, 0), self.k, self.p, self.k, z + self.k, hazard)
         place_hazards(
             z, &self.cells[0, 0], &self.cells[1, 0], &self.cells[2, 0], self.k, &self.work[0, 0]
         )
@@ -174,7 +175,7 @@ cdef class LogPosterior:
             size = min(<Py_ssize_t>BLOCK, self.n - start)
             upper, lower, weights = &self.upper[start], &self.lower[start], &self.weights[start]
             memcpy(eta, &self.offset[start], size * sizeof(double))
-            add_combination(&self.x[0, start], self.n, self.p, size, slopes, eta)
+            add_combination(from_column(self.x, start), self.n, self.p, size, slopes, eta)
             for i in range(size):
                 top, bottom = alpha[upper[i]], alpha[lower[i]]
                 terms.upper[i], terms.lower[i] = top + eta[i], bottom + eta[i]
@@ -186,7 +187,7 @@ cdef class LogPosterior:
                 alpha_slope[upper[i]] += top
                 alpha_slope[lower[i]] += bottom
                 eta[i] = top + bottom
-            add_column_sums(&self.x[0, start], self.n, self.p, size, eta, gradient)
+            add_column_sums(from_column(self.x, start), self.n, self.p, size, eta, gradient)
             start += size
         return value
 
@@ -212,4 +213,5 @@ cdef class LogPosterior:
                 slope = running * work[<int>HAZARD, j] + work[<int>PRIOR_SLOPE, j]
                 gradient[j] = slope * work[<int>BY_Z, j] + work[<int>STRETCH_SLOPE, j]
                 by_exposure[j] = -slope
-        add_column_sums(&self.shear[0, 0], self.k, self.p, self.k, by_exposure, gradient + self.k)
+        add_column_sums(from_column(self.shear, 0), self.k, self.p, self.k, by_exposure,
+                        gradient + self.k)

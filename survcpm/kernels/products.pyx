@@ -6,6 +6,7 @@ slower on so few columns, has no X' W X for weights of either sign, and brings t
 
 from libc.math cimport fabs, sqrt
 
+from survcpm.kernels.addresses cimport from_column, from_item
 from survcpm.kernels.vector cimport BLOCK, vectorised
 
 
@@ -156,10 +157,10 @@ def fill_gram(const double[:, ::1] x, const double[::1] weights, Py_ssize_t star
         for i in range(BLOCK):
             ones[i] = 1.0
         while start < stop:
-            gram(&x[0, start], x.shape[1], p, min(<Py_ssize_t>BLOCK, stop - start),
-                 &weights[start] if weighted else ones, &gram_out[0, 0])
+            gram(from_column(x, start), x.shape[1], p, min(<Py_ssize_t>BLOCK, stop - start),
+                 &weights[start] if weighted else ones, from_column(gram_out, 0))
             start += BLOCK
-        fill_upper_triangle(&gram_out[0, 0], p)
+        fill_upper_triangle(from_column(gram_out, 0), p)
 
 
 def fill_combination(const double[:, ::1] x, const double[::1] slopes, Py_ssize_t start,
@@ -168,8 +169,9 @@ def fill_combination(const double[:, ::1] x, const double[::1] slopes, Py_ssize_
     with nogil:
         combination_out[start:stop] = 0.0
         while start < stop:
-            combine(&x[0, start], x.shape[1], x.shape[0], min(<Py_ssize_t>1024, stop - start),
-                    &slopes[0], &combination_out[start])
+            combine(from_column(x, start), x.shape[1], x.shape[0],
+                    min(<Py_ssize_t>1024, stop - start),
+                    from_item(slopes, 0), &combination_out[start])
             start += 1024
 
 
