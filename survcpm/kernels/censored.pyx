@@ -280,8 +280,7 @@ cdef class BoundedRows:
                                     border + (cut - first) * p)
             else:
                 scatter(from_column(self.x, start), n, p, size, upper, lower, upper_mass,
-                        lower_mass,
-                        first, count, border)
+                        lower_mass, first, count, border)
             start += size
 
     def border(self, const double[:, ::1] derivatives, Py_ssize_t start, Py_ssize_t stop):

@@ -133,8 +133,8 @@ cdef class NestedRows:
                 value -= total(eta, weights, size)
                 if start < carried:
                     add_column_sums(from_column(self.x, start), self.n, self.p,
-                                    min(size, carried - start),
-                                    &workspace[start], from_item(carry_out, 0))
+                                    min(size, carried - start), &workspace[start],
+                                    from_item(carry_out, 0))
                 start += size
         return value, carried <= stop
 

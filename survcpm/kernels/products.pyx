@@ -170,8 +170,8 @@ def fill_combination(const double[:, ::1] x, const double[::1] slopes, Py_ssize_
         combination_out[start:stop] = 0.0
         while start < stop:
             combine(from_column(x, start), x.shape[1], x.shape[0],
-                    min(<Py_ssize_t>1024, stop - start),
-                    from_item(slopes, 0), &combination_out[start])
+                    min(<Py_ssize_t>1024, stop - start), from_item(slopes, 0),
+                    &combination_out[start])
             start += 1024
 
 
