@@ -1,7 +1,8 @@
 """`Bootstrap`: a fit's coefficients and curves, with errors and limits from resampling."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -9,13 +10,15 @@ import numpy as np
 import pandas as pd
 
 from survcpm.arrays import Floats
-from survcpm.errors import DataError
+from survcpm.errors import ConvergenceError, DataError
+from survcpm.estimation.problem import Problem, solve
 from survcpm.inference.bootstrap import Recorder, Refit, Refits, stratum_axes
 from survcpm.inference.curves import Curves
 from survcpm.inference.draw_reading import summarise_draws
 from survcpm.inference.resamples import Failure, count_failures
 from survcpm.inference.sampling import MAX_NUMBERS
 from survcpm.inference.wald import critical_value
+from survcpm.inputs.messages import name_values
 from survcpm.results.distributions import Distributions
 from survcpm.results.fitted import Fitted
 from survcpm.results.resampling_report import Run, check_run, resampler_of
@@ -36,6 +39,7 @@ def bootstrap(fitted: Fitted, n: int, seed: int | None, n_jobs: int | None) -> "
             "The bootstrap gives no valid limits for a lasso or elastic net, whose estimates heap "
             "at 0. validate() and calibrate() are offered; for limits, fit with sc.Ridge(lam)."
         )
+    _refuse_hidden_separation(fitted, resampler.problem)
     refusal = _why_no_curves(fitted, n)
     recorder = Recorder.of(resampler, fitted.estimate, baselines=refusal is None)
     results = resampler.run(recorder, n, seed=seed, n_jobs=n_jobs, label="bootstrap")
@@ -45,6 +49,20 @@ def bootstrap(fitted: Fitted, n: int, seed: int | None, n_jobs: int | None) -> "
     run = Run.of(fitted, resampler, n, seed, +failed)
     run.report(len(kept), _TREATMENT)
     return Bootstrap(fitted, Refits(fitted.estimate, resampler, seed, kept), run, refusal)
+
+
+def _refuse_hidden_separation(fitted: Fitted, problem: Problem) -> None:
+    """Firth's estimate is finite, but a group with no events has none in any resample either."""
+    if not problem.firth:
+        return
+    with suppress(ConvergenceError):
+        slopes = solve(replace(problem, firth=False)).slopes
+        if infinite := fitted.names[~np.isfinite(slopes)].tolist():
+            raise DataError(
+                f"Only Firth's penalty keeps {name_values(infinite, 12)} finite, and every "
+                "resample is separated in the same way, so the bootstrap's limits would be far too "
+                "narrow. Use conf_int(method='profile')."
+            )
 
 
 def _why_no_curves(fitted: Fitted, n: int) -> str | None:

@@ -28,7 +28,8 @@ def resampler_of(fitted: Fitted, subject: str) -> Resampler:
         infinite = fitted.names[~np.isfinite(fitted.coefficients)].tolist()
         raise DataError(
             f"{subject} needs finite estimates, and there is none for {name_values(infinite, 12)}: "
-            "no resample would have one either. Merge sparse levels, or pass penalty=sc.Firth()."
+            "no resample would have one either. Merge sparse levels, or pass penalty=sc.Firth() "
+            "and take limits from conf_int(method='profile')."
         )
     return Resampler.of(estimate)
 

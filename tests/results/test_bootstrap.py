@@ -165,3 +165,11 @@ def test_a_lasso_has_no_bootstrap_limits():
 def test_bad_arguments_are_named(keywords):
     with pytest.raises(ValueError, match=f"^{next(iter(keywords))}="):
         MODELS["full"](VETERAN).bootstrap(**keywords)
+
+
+@pytest.mark.parametrize("method", ["full", "efron"])
+def test_separation_that_firths_penalty_hides_is_refused(method):
+    data = sc.datasets.veteran().assign(spared=lambda d: (d.event == 0) & (d.index % 2 == 0))
+    fit = sc.cox("Surv(time, event) ~ karno + spared", data, method=method, penalty=sc.Firth())
+    with pytest.raises(sc.DataError, match=r"'spared' finite.*profile"):
+        fit.bootstrap(20)
