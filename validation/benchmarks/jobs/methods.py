@@ -14,6 +14,7 @@ COLUMNS = 5
 RIGHT = right_side(COLUMNS)
 FORMULA = f"Surv(time, event) ~ {RIGHT}"
 CURVE = "Surv(time, event) ~ 1"
+CPH = f"f <- cph({FORMULA}, d, x = TRUE, y = TRUE)"
 SIZES = (2_000, 100_000)
 TIMES = [0.5, 1.0]
 PATIENTS = survival_data(10, COLUMNS, seed=1)
@@ -161,18 +162,6 @@ def pseudomedian_job(n):
     )
 
 
-def resampling_job(name, ours, code):
-    prepare = f"f <- cph({FORMULA}, d, x = TRUE, y = TRUE, surv = TRUE, time.inc = 1)"
-    return Job(
-        f"Cox fit: {name}, 50 resamples, 2,000 × 5",
-        partial(survival_data, 2_000, COLUMNS),
-        lambda fit: timed_only(ours(fit)),
-        [RPeer(f"R rms::{code.partition('(')[0]}", "rms", f"{code}; NULL", prepare=prepare)],
-        renew=efron,
-        least=2,
-    )
-
-
 JOBS = [
     *(residuals_job(kind, n) for n in SIZES for kind in ("martingale", "deviance")),
     *(of_a_fit(name, n) for n in SIZES for name in OF_A_FIT),
@@ -183,8 +172,14 @@ JOBS = [
     ),
     pseudomedian_job(50),
     pseudomedian_job(2_000),
-    resampling_job("bootstrap", lambda fit: fit.bootstrap(50), "bootcov(f, B = 50)"),
-    resampling_job("validate", lambda fit: fit.validate(50), "validate(f, B = 50)"),
+    Job(
+        "Cox fit: bootstrap, 50 resamples, 2,000 × 5",
+        partial(survival_data, 2_000, COLUMNS),
+        lambda fit: timed_only(fit.bootstrap(50)),
+        [RPeer("R rms::bootcov", "rms", "bootcov(f, B = 50); NULL", prepare=CPH)],
+        renew=efron,
+        least=2,
+    ),
     Job(
         "cox with Firth's penalty, 100,000 × 5, against no penalty",
         partial(survival_data, 100_000, COLUMNS),
