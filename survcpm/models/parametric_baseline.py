@@ -85,6 +85,11 @@ def parametric_problem(sample: Sample, rows: Rows, link: Link, baseline: Any) ->
     knots: Any = ()
     if isinstance(baseline, Spline) and baseline.df > 1:
         knots = (_log_knots(sample, baseline) - centre) / scale
+        if len(values) <= baseline.df:
+            raise DataError(
+                f"{outcome.text} has only {len(values)} distinct values and bounds, which cannot "
+                f"set the shape of Spline({baseline.df}). Use a smaller df, or baseline='free'."
+            )
     basis = Basis(logarithmic, centre, scale, tuple(knots), baseline == "exponential")
     if (
         sample.strata is not None
