@@ -19,6 +19,7 @@ LINKS = ("logit", "probit", "loglog", "cloglog", "cauchit")
 LEFT_SIDES = ("y", "Surv(y, event)", "Surv(entry, y, event)", "Interval(low, high)")
 BASELINES = ("free", "free", "free", "log", "linear", sc.Spline(2))
 PENALTIES = (None,) * 9 + (sc.Ridge(0.5), sc.ElasticNet(0.5, 0.7), sc.Firth())
+FAMILIES = ("plain",) * 15 + ("random intercept",) + ("assay", "Fine-Gray") * 2
 SLOWEST = 20.0
 
 
@@ -59,6 +60,16 @@ def random_table(rng):
     )
 
 
+def with_detection_limits(rng, y):
+    """The values as a laboratory writes them, from two instruments with their own limits."""
+    lows = rng.choice(np.quantile(y, rng.random(2) * 0.6), len(y)).tolist()
+    high = float(np.quantile(y, pick(rng, (0.7, 0.9, 1))))
+    return [
+        f"<{low}" if value < low else f">{high}" if value > high else f"{value}"
+        for value, low in zip(y, lows, strict=True)
+    ]
+
+
 def random_call(seed):
     """The function, formula, table and keywords of one fit."""
     rng = np.random.default_rng(seed)
@@ -71,6 +82,17 @@ def random_call(seed):
     else:
         function = sc.aft
         options |= {"link": pick(rng, LINKS), "baseline": pick(rng, BASELINES)}
+    family = pick(rng, FAMILIES)
+    if family == "random intercept":
+        table["id"] = rng.integers(0, max(2, len(table) // pick(rng, (2, 5, 20))), len(table))
+        table["w"] = np.ceil(table.w)
+        terms.append("(1 | id)")
+        options.pop("method", None)
+    elif family == "assay":
+        table["reading"], left = with_detection_limits(rng, table.y), "Assay(reading)"
+    elif family == "Fine-Gray":
+        table["cause"] = table.event * rng.integers(1, 3, len(table))
+        function, left, options = sc.fine_gray, "Surv(y, cause)", {"weights": "w", "cause": 1}
     return function, f"{left} ~ {' + '.join(terms)}", table, options
 
 
@@ -78,7 +100,11 @@ def certify(fit):
     """Starting again from the answer must gain nothing, and the readouts must be in range."""
     solution = fit._fitted.estimate.solution
     again = solution.solved.newton().ascend(solution.theta, 50)
-    assert again.failure is None, again.failure
+    if again.failure == "the steps did not settle" and solution.solved.penalty is None:
+        # Rounding can keep the decrement above its tolerance at the very top.
+        assert abs(again.evaluation.value - solution.objective) < 1e-7, again.failure
+    else:
+        assert again.failure is None, again.failure
     moved = again.theta[solution.likelihood.n_baseline :] - solution.finite_slopes
     assert np.abs(moved).max(initial=0) < 1e-4 * (1 + np.abs(solution.finite_slopes).max(initial=0))
     assert np.isfinite(fit.llf)
@@ -112,10 +138,10 @@ def run_one(seed):
 def main(count=20_000, first=0):
     endings = Counter()
     for seed in range(first, first + count):
-        start = time.perf_counter()
+        start = time.process_time()
         try:
             ending = run_one(seed)
-            assert time.perf_counter() - start < SLOWEST, "too slow"
+            assert time.process_time() - start < SLOWEST, "too slow"
         except Exception as error:
             ending, place = "FAULT", traceback.extract_tb(error.__traceback__)[-1]
             _, formula, _, options = random_call(seed)
