@@ -66,7 +66,7 @@ sanitize: .venv/has-dev
 		survcpm tests validation docs README.md LICENSE pyproject.toml setup.py \
 		| tar -x -C build/sanitize
 	cd build/sanitize && SURVCPM_KERNELS=sanitize $(abspath $(BIN))/python setup.py -q build_ext -i
-	cd build/sanitize && PYTHONPATH="$$PWD" PYTHONMALLOC=malloc ASAN_OPTIONS=detect_leaks=0 \
+	cd build/sanitize && PYTHONPATH="$$PWD" ASAN_OPTIONS=detect_leaks=0 \
 		LD_PRELOAD="$$(gcc -print-file-name=libasan.so) $$(gcc -print-file-name=libstdc++.so)" \
 		$(abspath $(BIN))/python -m pytest -q --capture=sys \
 		--ignore=tests/report/test_browser.py $(ONLY)
