@@ -2,6 +2,7 @@
 
 import pytest
 
+import survcpm as sc
 from validation import fuzz, random_fits
 
 
@@ -18,3 +19,11 @@ def test_random_text_is_read_or_refused_with_one_of_our_errors(target):
 
     assert faults == {}
     assert endings["read"] > 0
+
+
+def test_a_cauchit_random_intercept_with_several_peaks_is_refused():
+    # The ascent followed a lower peak of one cluster, and stopped short of the maximum.
+    function, formula, table, options = random_fits.random_call(19463)
+
+    with pytest.raises(sc.ConvergenceError, match="several likely values"):
+        function(formula, table, **options)

@@ -105,9 +105,9 @@ def _refuse_clusters(problem: Problem, sample: Sample, groups: Groups) -> None:
             )
 
 
-def solve_random(problem: Problem, name: str, nodes: int | None) -> Solution:
+def solve_random(problem: Problem, name: str, model: Model) -> Solution:
     """As `solve`, but the standard deviation must be finite and the quadrature good enough."""
-    found = None
+    found, nodes = None, model.nodes
     with suppress(ConvergenceError, NotPositiveDefinite):
         sd = RandomSd(solve(problem)).or_higher()
         if sd.error < _UNDETERMINED * (1 + sd.estimate) or not sd.estimate:
@@ -121,6 +121,8 @@ def solve_random(problem: Problem, name: str, nodes: int | None) -> Solution:
             "covariates reproduce the outcome, or the data may be too few to determine it. Try "
             f"fewer terms or another link, or drop the term and pass cluster={name!r}."
         )
+    if model.link.name == "cauchit":
+        _refuse_several_peaks(found, name)
     if rough:
         warn(
             f"nodes={nodes} is too few for these clusters: the estimates may be wrong in their "
@@ -128,3 +130,15 @@ def solve_random(problem: Problem, name: str, nodes: int | None) -> Solution:
             UserWarning,
         )
     return found.solution
+
+
+def _refuse_several_peaks(found: RandomSd, name: str) -> None:
+    """Nodes follow one peak of a cluster's posterior. A fresh search must find the same ones."""
+    solution, posterior = found.solution, found.posterior
+    with np.errstate(all="ignore"):
+        gap = abs(solution.likelihood.evaluate(solution.theta).value - solution.log_likelihood)
+    if not gap <= 10 * max(TOO_ROUGH, posterior.mean_error) * len(posterior.nodes):
+        raise ConvergenceError(
+            f"Under the cauchit link, the intercept of some value of {name!r} has several likely "
+            "values far apart, which the quadrature cannot follow. Use another link."
+        )

@@ -154,7 +154,7 @@ def solve_sample(
     sample: Sample, model: Model, robust: bool, problem: Problem, scaling: Scaling
 ) -> Fitted:
     random = sample.random
-    solution = solve(problem) if random is None else solve_random(problem, random.name, model.nodes)
+    solution = solve(problem) if random is None else solve_random(problem, random.name, model)
     independent = sample.clusters or random
     estimate = Estimate(solution, robust, None if independent is None else independent.codes)
     return fitted_of(sample, model, scaling, estimate)
