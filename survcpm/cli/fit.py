@@ -36,8 +36,11 @@ def _read_baseline(text: str) -> str | Spline:
     if text.lower() in ("free", "linear", "log"):
         return text.lower()
     if spline := re.fullmatch(r"spline:(\d{1,3})", text.lower()):
-        return Spline(int(spline[1]))
-    raise ValueError(f"{text!r} is not free, linear, log or spline:DF, such as spline:3.")
+        try:
+            return Spline(int(spline[1]))
+        except ValueError as error:
+            raise click.BadParameter(str(error)) from None
+    raise click.BadParameter(f"{text!r} is not free, linear, log or spline:DF, such as spline:3.")
 
 
 @click.command()

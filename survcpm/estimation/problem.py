@@ -165,7 +165,9 @@ def _solve_firth(problem: Problem, start: Floats | None) -> Solution:
         solved = replace(problem, firth_support=support)
         ascent = solved.newton().ascend(theta, _MOST_STEPS, tolerance)
         reached = support_of(plain, ascent.theta)
-        if not ascent.failure:
+        # Rounding decides whether an ascent that runs off ends as a failure.
+        ran_off = solution is not None and _collapsed(ascent, problem)
+        if not (ascent.failure or ran_off):
             theta = ascent.theta
             evaluation = plain.evaluate(theta, ascent.evaluation.workspace)
             penalty = ascent.evaluation.value - evaluation.value

@@ -106,7 +106,7 @@ def _frontier(
         unknown = dead
     else:
         passed = axis.passed(np.where(exact, axis.just_before(lows), lows))
-        unknown = np.append(axis.steps, np.inf)[np.maximum.accumulate(np.append(0, passed))]
+        unknown = np.append(axis.steps, np.inf)[np.maximum.accumulate(np.append([0], passed))]
         if axis.end == np.inf:
             dead = np.minimum(dead, axis.steps[-1])
     frontier = np.array([np.append(-np.inf, scores[rows]), dead, unknown])

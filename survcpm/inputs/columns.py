@@ -223,7 +223,7 @@ def _from_objects(values: NDArray[Any], name: str) -> Column:
         # A number and its text, 1 and "1", become one level.
         spelled = [str(_label(value, name)) for value in distinct]
         merged, texts = pd.factorize(np.array(spelled, dtype=object))
-        return _from_codes(np.append(merged, -1)[codes], texts.tolist())
+        return _from_codes(np.append(merged, [-1])[codes], texts.tolist())
     else:
         raise DataError(
             f"Column {name!r} holds values of type {', '.join(sorted(k.__name__ for k in kinds))}. "

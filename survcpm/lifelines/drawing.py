@@ -164,7 +164,7 @@ def _counts(fitter: Any, ticks: Any, from_start: bool) -> dict[str, Any]:
     passed = count_passed(times, ticks)
 
     def read(column: Any) -> Any:
-        return np.rint(np.append(0, column)[passed]).astype(int)
+        return np.rint(np.append([0], column)[passed]).astype(int)
 
     on_time = same_value(times[passed - 1], ticks) & from_start
     remaining = read(table["at_risk"] - table["removed"])

@@ -82,7 +82,7 @@ class IntervalLikelihood:
         labels = chosen.cumsum(dtype=np.int32)
         if not chosen[self._firsts].all():
             starts = self.cells.starts
-            earlier = np.append(0, labels)[starts[:-1]].repeat(np.diff(starts))
+            earlier = np.append([0], labels)[starts[:-1]].repeat(np.diff(starts))
             labels[labels == earlier] = 0
         labels -= 1
         return labels

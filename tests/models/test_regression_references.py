@@ -164,7 +164,7 @@ def test_a_trap_gives_the_right_prediction(name, formula, patient):
         ({"dead": lambda d: d["dead"] + 1}, TRIAL, "dead"),
         ({"dead": lambda d: d["dead"].map({0: "Alive", 1: "Dead"})}, TRIAL, "dead"),
         ({"dead": 0}, TRIAL, "dead"),
-        ({"age": lambda d: d["age"].where(d.index > 0, np.inf)}, TRIAL, "age"),
+        ({"age": lambda d: np.where(d.index > 0, d["age"], np.inf)}, TRIAL, "age"),
         ({"months": lambda d: d["age"] * 12}, f"{TRIAL} + months", "months"),
         ({"site": 7}, f"{TRIAL} + site", "site"),
         ({"grade": lambda d: np.resize(["none", "mild", "severe"], len(d))}, GRADE, "grade"),

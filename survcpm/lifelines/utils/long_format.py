@@ -144,13 +144,13 @@ def add_covariate_to_timeline(
     cuts, in_order = np.unique(changes), opens.argsort(kind="stable")
     first = cuts.searchsorted(opens[in_order], "right")
     pieces, place, last = _expand(np.maximum(cuts.searchsorted(closes[in_order]) - first, 0) + 1)
-    rows, cuts, following = in_order[pieces], np.append(cuts, 0), first[pieces] + place
+    rows, cuts, following = in_order[pieces], np.append(cuts, [0]), first[pieces] + place
     begins = np.where(place == 0, opens[rows], cuts[following - 1])
     latest = changes.searchsorted(begins, "right") - 1
-    latest[np.append(changed, -1)[latest] != subject[rows]] = -1
+    latest[np.append(changed, [-1])[latest] != subject[rows]] = -1
 
     columns: dict[Any, Any] = {name: c.array.take(rows) for name, c in long_form_df.items()}
-    on_time = (latest >= 0) & (np.append(changes, -1)[latest] == begins)
+    on_time = (latest >= 0) & (np.append(changes, [-1])[latest] == begins)
     for name, column in values.items():
         new = pd.Series(pd.api.extensions.take(_values(pd.Series(column)), latest, allow_fill=True))
         if name in columns:
