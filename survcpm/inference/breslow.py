@@ -11,6 +11,7 @@ from survcpm.inference.estimate import Estimate
 from survcpm.inference.regression_curves import split_by
 from survcpm.inputs.timeline import TIE_TOLERANCE, count_passed
 from survcpm.kernels.joined import fill_rises
+from survcpm.kernels.threads import in_pieces
 from survcpm.likelihoods.partial import PartialLikelihood
 
 
@@ -116,14 +117,16 @@ class _Proportional:
         if start is None or len(times) > 1:
             return self._plain_rise(times, start, first)
         rises = np.empty((len(start), times.size))
-        fill_rises(
+        line = (
             np.concatenate([[-np.inf, first], knots[1:], [np.inf]]),
             np.append(0.0, baseline),
             np.concatenate([[0.0], np.diff(baseline) / np.diff(knots), [0.0]]),
-            times.ravel(),
-            start.ravel(),
-            self.risk.ravel(),
-            rises,
+        )
+        starts, risks = start.ravel(), self.risk.ravel()
+        in_pieces(
+            lambda a, b: fill_rises(*line, times.ravel(), starts[a:b], risks[a:b], rises[a:b]),
+            len(starts),
+            2 * times.size,
         )
         return rises
 

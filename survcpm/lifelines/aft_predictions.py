@@ -11,6 +11,7 @@ from survcpm.arrays import Floats
 from survcpm.inference.curves import batches
 from survcpm.inference.location_scale import LocationScale
 from survcpm.inference.log_location import LogLocation
+from survcpm.kernels.threads import in_pieces
 from survcpm.lifelines.checks import not_offered
 from survcpm.lifelines.regression import RegressionFitter
 from survcpm.lifelines.regression_arguments import check_probability, read_given, read_times
@@ -106,7 +107,10 @@ class AFTPredictions(RegressionFitter):
         whole, given = self._model_of(x), read_given(given, len(index))
         times = read_times(self.timeline if times is None else times)
         table = np.empty((len(index), len(times)))
-        for part in batches(len(index), 64 * len(times)):  # Small parts stay in the cache.
+        parts = batches(len(index), 64 * len(times))  # Small parts stay in the cache.
+
+        @np.errstate(all="ignore")  # Each thread has its own setting.
+        def fill(part: slice) -> None:
             model = LogLocation(whole.link, whole.location[part, None], whole.scale)
             if given is None or kind == "hazard":
                 at = times if given is None else given[part, None] + times
@@ -116,4 +120,7 @@ class AFTPredictions(RegressionFitter):
                 fall = model.cumulative_hazard(start + times)
                 np.minimum(np.subtract(model.cumulative_hazard(start), fall, out=fall), 0, out=fall)
                 (np.exp if kind == "survival" else np.abs)(fall, out=table[part])
+
+        cost = 8 * table.size // max(len(parts), 1)
+        in_pieces(lambda first, stop: list(map(fill, parts[first:stop])), len(parts), cost)
         return pd.DataFrame(table.T, times, index, copy=False)

@@ -13,10 +13,12 @@ DOCS = Path(__file__).parents[2] / "docs"
 HEADING = "## Results\n"
 
 
-def describe_setting(record):
-    clock = "Processor" if record["cpu"] else "Wall"
-    peers = "the fastest peer only" if record["quick"] else "every peer"
-    return f"{clock} time; a budget of {record['budget']:g} s; {peers}."
+def describe_setting(records):
+    clocks = sorted({"processor" if record["cpu"] else "wall" for record in records})
+    budgets = sorted({record["budget"] for record in records})
+    budget = " to ".join(dict.fromkeys(f"{seconds:g}" for seconds in (budgets[0], budgets[-1])))
+    peers = " Each job ran beside its fastest peer." * any(record["quick"] for record in records)
+    return f"Times are {' and '.join(clocks)} time, with a budget of {budget} s.{peers}"
 
 
 def overview(records):
@@ -51,7 +53,7 @@ def write_page(records, docs):
     for record in records:
         if record.get("series"):
             series[record["series"][0]].append(record)
-    setting = [*(record["machine"] for record in records), *map(describe_setting, records)]
+    setting = [*(record["machine"] for record in records), describe_setting(records)]
     parts = [" ".join(dict.fromkeys(setting)), overview(records)]
     if series:
         plot(series).savefig(docs / "images" / "speed.png", dpi=110)
