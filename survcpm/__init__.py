@@ -93,14 +93,6 @@ __all__ = [
 ]
 
 
-_LATE = {
-    "Bootstrap": "results.bootstrap",
-    "Calibration": "results.validation",
-    "Posterior": "results.posterior",
-    "TrialReport": "report",
-    "trial_report": "report",
-}
-
 # Imported on first use, as a script needs few of them.
 _LATER = {
     "models.classical": (

@@ -2,8 +2,6 @@
 
 from functools import cached_property
 
-import numpy as np
-
 from survcpm.arrays import Floats
 from survcpm.inference.estimate import Estimate
 from survcpm.inference.variance import Covariance, SandwichCovariance
@@ -25,10 +23,8 @@ class _CurveSandwich(SandwichCovariance):
 
     _scores: SubdistributionScores
 
-    def influence(self, gradients: Floats) -> Floats:
+    def _row_influence(self, gradients: Floats) -> Floats:
         through_slopes = self.information.solve(gradients.T)[self.n_baseline :].T
         by_row = self._scores.along(through_slopes)
         by_row -= self._scores.on_log_hazards(gradients[:, : self.n_baseline])
-        if self._clusters is None or not len(by_row):
-            return by_row
-        return np.array([np.bincount(self._clusters, row) for row in by_row])
+        return by_row

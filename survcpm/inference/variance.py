@@ -118,11 +118,13 @@ class SandwichCovariance(Covariance):
 
     def influence(self, gradients: Floats) -> Floats:
         """The change in gradients[r]·theta that each cluster brings: (m, clusters)."""
-        directions = np.ascontiguousarray(self.information.solve(gradients.T).T)
-        by_row = self._scores.along(directions)
+        by_row = self._row_influence(gradients)
         if self._clusters is None or not len(by_row):
             return by_row
         return np.array([np.bincount(self._clusters, row) for row in by_row])
+
+    def _row_influence(self, gradients: Floats) -> Floats:
+        return self._scores.along(np.ascontiguousarray(self.information.solve(gradients.T).T))
 
     def _unit_influence(self, parameters: Ints) -> Floats:
         gradients = np.zeros((len(parameters), self.size))
