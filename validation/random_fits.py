@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 
 import survcpm as sc
+from survcpm.estimation.newton import Failure
 
 LINKS = ("logit", "probit", "loglog", "cloglog", "cauchit")
 LEFT_SIDES = ("y", "Surv(y, event)", "Surv(entry, y, event)", "Interval(low, high)")
@@ -100,7 +101,7 @@ def certify(fit):
     """Starting again from the answer must gain nothing, and the readouts must be in range."""
     solution = fit._fitted.estimate.solution
     again = solution.solved.newton().ascend(solution.theta, 50)
-    if again.failure == "the steps did not settle" and solution.solved.penalty is None:
+    if again.failure is Failure.UNSETTLED and solution.solved.penalty is None:
         # Rounding can keep the decrement above its tolerance at the very top.
         assert abs(again.evaluation.value - solution.objective) < 1e-7, again.failure
     else:

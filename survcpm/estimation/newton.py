@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from enum import StrEnum
 
 import numpy as np
 
@@ -41,6 +42,16 @@ def plain_step(
     return maximise(evaluation.information, evaluation.gradient)
 
 
+class Failure(StrEnum):
+    """Why an ascent stopped short of a maximum, in words for a message."""
+
+    OVERFLOW = "the likelihood overflowed"
+    FLAT = "the likelihood is flat at its top"
+    STUCK = "no step improves the fit"
+    UNSETTLED = "the steps did not settle"
+    NO_DETERMINANT = "Firth's penalty needs a positive information"
+
+
 @dataclass(frozen=True, eq=False)
 class Ascent:
     """Where the iteration stopped. `failure` says why, unless that is a maximum.
@@ -51,7 +62,7 @@ class Ascent:
     theta: Floats
     evaluation: Evaluation
     steps: int
-    failure: str | None = None
+    failure: Failure | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +82,7 @@ class Newton:
             value = self._objective(theta, evaluation)
             step, level = self._least_damped(theta, evaluation, least, level)
             if step is None or not math.isfinite(value):
-                return Ascent(theta, evaluation, steps, "the likelihood overflowed")
+                return Ascent(theta, evaluation, steps, Failure.OVERFLOW)
             if step.gain <= tolerance * likelihood.rows.total_weight:
                 if level == 0:
                     last = likelihood.advance(theta, step.direction, 1.0)
@@ -81,7 +92,7 @@ class Newton:
                     evaluation = likelihood.evaluate(theta)
                     continue
                 if least == 0:
-                    return Ascent(theta, evaluation, steps, "the likelihood is flat at its top")
+                    return Ascent(theta, evaluation, steps, Failure.FLAT)
             workspace = evaluation.workspace
             value -= evaluation.slack
             del evaluation  # Its other arrays may be as large as the data too.
@@ -90,8 +101,8 @@ class Newton:
             # A step that had to be cut hard was aimed by a poor quadratic: damp the next.
             least = max(level + 2, 6) if halvings > _HALVINGS // 2 else max(least - 3, 0)
             if least >= len(_DAMPINGS):
-                return Ascent(theta, evaluation, steps, "no step improves the fit")
-        return Ascent(theta, evaluation, max_steps, "the steps did not settle")
+                return Ascent(theta, evaluation, steps, Failure.STUCK)
+        return Ascent(theta, evaluation, max_steps, Failure.UNSETTLED)
 
     def _nudge(self, theta: Floats, evaluation: Evaluation, level: int) -> Floats:
         """Leave what may be a saddle, on which symmetric data can start."""

@@ -8,7 +8,7 @@ from scipy.linalg import lapack
 
 from survcpm.arrays import Bools, Floats, Ints
 from survcpm.errors import ConvergenceError
-from survcpm.estimation.newton import TOLERANCE, Ascent, Newton, StepRule, plain_step
+from survcpm.estimation.newton import TOLERANCE, Ascent, Failure, Newton, StepRule, plain_step
 from survcpm.estimation.secant import SecantRule
 from survcpm.estimation.separation import Separation, find_separation
 from survcpm.inputs.rows import Rows
@@ -181,7 +181,7 @@ def _solve_firth(problem: Problem, start: Floats | None) -> Solution:
         support = reached
     if solution is None:
         if ascent.evaluation.value == -np.inf:
-            ascent = replace(ascent, failure="Firth's penalty needs a positive information")
+            ascent = replace(ascent, failure=Failure.NO_DETERMINANT)
         raise _no_maximum(ascent)
     return solution
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from survcpm.arrays import Bools, Floats, Ints
-from survcpm.estimation.newton import Ascent, Newton
+from survcpm.estimation.newton import Ascent, Failure, Newton
 from survcpm.estimation.problem import Problem, Solution
 from survcpm.likelihoods.information import NotPositiveDefinite, solve_positive
 from survcpm.likelihoods.protocol import Evaluation, Likelihood
@@ -65,7 +65,7 @@ def ascend_along(solution: Solution, free: Floats, start: Floats) -> Ascent:
     newton = problem.newton() if problem.firth else Newton(solution.likelihood, rule=problem.rule)
     ascent = replace(newton, penalty=_Confined(free)).ascend(start, _MOST_STEPS)
     # Far from the estimate, some rows' probabilities can be 1 to rounding. The height is known.
-    return replace(ascent, failure=None) if "flat" in (ascent.failure or "") else ascent
+    return replace(ascent, failure=None) if ascent.failure is Failure.FLAT else ascent
 
 
 def moved(likelihood: Likelihood, theta: Floats, at: Evaluation, change: Floats) -> Floats:
