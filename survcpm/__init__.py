@@ -3,24 +3,18 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from survcpm import datasets
-from survcpm.errors import (
-    ConvergenceError,
-    DataError,
-    DroppedRowsWarning,
-    FormulaError,
-    InfiniteEstimateWarning,
-    ResamplingWarning,
-)
-from survcpm.inputs.overrides import with_overrides
-from survcpm.inputs.prior import Prior
-from survcpm.models.parametric_baseline import Spline
-from survcpm.models.penalties import ElasticNet, Firth, Ridge
-from survcpm.models.regression import aft, cox, cpm
-from survcpm.results.distributions import Distributions
-from survcpm.results.fit import Fit
-
 if TYPE_CHECKING:
+    from survcpm import datasets
+    from survcpm.errors import (
+        ConvergenceError,
+        DataError,
+        DroppedRowsWarning,
+        FormulaError,
+        InfiniteEstimateWarning,
+        ResamplingWarning,
+    )
+    from survcpm.inputs.overrides import with_overrides
+    from survcpm.inputs.prior import Prior
     from survcpm.models.classical import (
         anova,
         chi_square,
@@ -35,12 +29,17 @@ if TYPE_CHECKING:
     from survcpm.models.loading import load
     from survcpm.models.logrank import logrank
     from survcpm.models.nonparametric import ecdf, kaplan_meier
+    from survcpm.models.parametric_baseline import Spline
+    from survcpm.models.penalties import ElasticNet, Firth, Ridge
     from survcpm.models.penalty_path import choose_penalty, penalty_path
     from survcpm.models.rates import event_rates
+    from survcpm.models.regression import aft, cox, cpm
     from survcpm.models.turnbull import turnbull
     from survcpm.report import TrialReport, trial_report
     from survcpm.results.bootstrap import Bootstrap
     from survcpm.results.classical import ClassicalTest
+    from survcpm.results.distributions import Distributions
+    from survcpm.results.fit import Fit
     from survcpm.results.posterior import Posterior
     from survcpm.results.validation import Calibration
 
@@ -93,8 +92,18 @@ __all__ = [
 ]
 
 
-# Imported on first use, as a script needs few of them.
+# Imported on first use: a script needs few of them, and `survcpm --help` none.
 _LATER = {
+    "errors": (
+        "ConvergenceError",
+        "DataError",
+        "DroppedRowsWarning",
+        "FormulaError",
+        "InfiniteEstimateWarning",
+        "ResamplingWarning",
+    ),
+    "inputs.overrides": ("with_overrides",),
+    "inputs.prior": ("Prior",),
     "models.classical": (
         "anova",
         "chi_square",
@@ -109,12 +118,17 @@ _LATER = {
     "models.loading": ("load",),
     "models.logrank": ("logrank",),
     "models.nonparametric": ("ecdf", "kaplan_meier"),
+    "models.parametric_baseline": ("Spline",),
+    "models.penalties": ("ElasticNet", "Firth", "Ridge"),
     "models.penalty_path": ("choose_penalty", "penalty_path"),
     "models.rates": ("event_rates",),
+    "models.regression": ("aft", "cox", "cpm"),
     "models.turnbull": ("turnbull",),
     "results.classical": ("ClassicalTest",),
     "report": ("TrialReport", "trial_report"),
     "results.bootstrap": ("Bootstrap",),
+    "results.distributions": ("Distributions",),
+    "results.fit": ("Fit",),
     "results.posterior": ("Posterior",),
     "results.validation": ("Calibration",),
 }
@@ -127,6 +141,8 @@ def __dir__() -> list[str]:
 if not TYPE_CHECKING:  # A type checker would otherwise accept any misspelt name.
 
     def __getattr__(name: str) -> object:
+        if name == "datasets":
+            return import_module("survcpm.datasets")
         for module, names in _LATER.items():
             if name in names:
                 return globals().setdefault(name, getattr(import_module(f"survcpm.{module}"), name))

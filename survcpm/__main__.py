@@ -1,6 +1,6 @@
 """``python -m survcpm``."""
 
-from survcpm.cli import main
+from survcpm.cli import run
 
 if __name__ == "__main__":
-    main(prog_name="survcpm")
+    run()

@@ -1,17 +1,13 @@
 """``survcpm demo``: three analyses of a real trial, and its report."""
 
 import io
-from importlib.resources import as_file, files
 from pathlib import Path
 
 import click
 
-from survcpm import datasets
+import survcpm as sc
 from survcpm.cli.console import say
 from survcpm.inputs.saving import write_whole
-from survcpm.models.nonparametric import kaplan_meier
-from survcpm.models.regression import aft, cox
-from survcpm.results.distributions import Distributions
 
 _INTRODUCTION = """\
 Overall survival after surgery for colon cancer: levamisole and fluorouracil (Lev+5FU) against
@@ -30,10 +26,10 @@ _BY_ARM = "Surv(years, CNSR == 0) ~ C(arm, reference='Obs')"
 )
 def demo(out: Path) -> None:
     """Run Kaplan-Meier, Cox and AFT on a colon cancer trial, and write its report."""
-    trial = datasets.colon().rename(columns={"TRTP": "arm", "STRAT1": "nodes", "AGE": "age"})
+    trial = sc.datasets.colon().rename(columns={"TRTP": "arm", "STRAT1": "nodes", "AGE": "age"})
     trial["years"] = trial["AVAL"] / 365.25
-    curves = kaplan_meier(_BY_ARM, trial)
-    summaries = [model(f"{_BY_ARM} + nodes + age", trial).summary() for model in (cox, aft)]
+    curves = sc.kaplan_meier(_BY_ARM, trial)
+    summaries = [model(f"{_BY_ARM} + nodes + age", trial).summary() for model in (sc.cox, sc.aft)]
     picture, page = out / "survival.png", out / "report.html"
     write_whole({picture: _draw(curves), page: _report()})
     saved = f"The survival curves are in {picture}, and the trial's report is {page}"
@@ -42,10 +38,10 @@ def demo(out: Path) -> None:
 
 
 def _report() -> bytes:
-    from survcpm.report import trial_report
+    from importlib.resources import as_file, files
 
-    with as_file(files(datasets) / "colon_adtte.csv") as path:
-        report = trial_report(
+    with as_file(files(sc.datasets) / "colon_adtte.csv") as path:
+        report = sc.trial_report(
             path,
             arm="TRTP",
             reference="Obs",
@@ -60,7 +56,7 @@ def _report() -> bytes:
     return report.to_html().encode()
 
 
-def _draw(curves: Distributions) -> bytes:
+def _draw(curves: "sc.Distributions") -> bytes:
     # A bare figure needs no display, whatever backend is set.
     from matplotlib.figure import Figure
 

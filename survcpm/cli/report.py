@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from survcpm.cli.console import say
-from survcpm.cli.files import encoding_option, where_option
+from survcpm.cli.reading import encoding_option, where_option
 
 _Command = Callable[..., None]
 _UNITS = click.Choice(["days", "weeks", "months", "years"], case_sensitive=False)

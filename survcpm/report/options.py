@@ -8,7 +8,7 @@ from typing import Any
 
 from survcpm.errors import DataError, FormulaError
 from survcpm.inference.wald import critical_value
-from survcpm.inputs.files_names import fold_name
+from survcpm.inputs.files.names import fold_name
 from survcpm.inputs.formula import parse_formula
 from survcpm.inputs.functions import FUNCTIONS
 from survcpm.inputs.syntax import (

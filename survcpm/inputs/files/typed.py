@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from survcpm.errors import DataError
-from survcpm.inputs.files_values import tidy
+from survcpm.inputs.files.values import tidy
 from survcpm.inputs.texts import ValueLabel, to_numbers
 
 # From a file's names, the position of each column to read.

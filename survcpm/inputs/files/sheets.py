@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from survcpm.errors import DataError, FormulaError
-from survcpm.inputs.files_layout import Layout, find_layout
+from survcpm.inputs.files.layout import Layout, find_layout
 from survcpm.inputs.messages import name_values
 
 

@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 
 from survcpm.errors import DataError
-from survcpm.inputs.files_layout import Layout
-from survcpm.inputs.files_values import MISSING, decimal_mark, is_number, read_cells, read_texts
+from survcpm.inputs.files.layout import Layout
+from survcpm.inputs.files.values import MISSING, decimal_mark, is_number, read_cells, read_texts
 
 # Before 3.1, pandas' default parser can miss a float's last digits.
 _PANDAS_VERSION = tuple(map(int, pd.__version__.split(".")[:2]))

@@ -11,8 +11,8 @@ import pandas as pd
 
 from survcpm.arrays import Bools
 from survcpm.errors import DataError, FormulaError
-from survcpm.inputs.files_names import describe_lacking, find_columns, fold_name
-from survcpm.inputs.files_values import is_number
+from survcpm.inputs.files.names import describe_lacking, find_columns, fold_name
+from survcpm.inputs.files.values import is_number
 from survcpm.inputs.messages import name_values
 
 # A file of one column gets the first, which leaves its decimal commas whole.

@@ -13,12 +13,12 @@ import pandas as pd
 
 from survcpm.errors import DataError, FormulaError
 from survcpm.inputs.columns import number_label
-from survcpm.inputs.files_layout import find_layout
-from survcpm.inputs.files_names import find_columns
-from survcpm.inputs.files_sheets import choose_sheet, sheet_texts
-from survcpm.inputs.files_text import plain_lines, read_delimited, to_utf8
-from survcpm.inputs.files_typed import Columns, read_parquet, read_readstat
-from survcpm.inputs.files_values import read_cells, read_texts
+from survcpm.inputs.files.layout import find_layout
+from survcpm.inputs.files.names import find_columns
+from survcpm.inputs.files.sheets import choose_sheet, sheet_texts
+from survcpm.inputs.files.text import plain_lines, read_delimited, to_utf8
+from survcpm.inputs.files.typed import Columns, read_parquet, read_readstat
+from survcpm.inputs.files.values import read_cells, read_texts
 
 # How each format starts, and what to call it.
 _FORMATS = {
@@ -41,6 +41,7 @@ def read_table(
     columns: Sequence[str],
     *,
     encoding: str | None = None,
+    sheet: str | None = None,
     optional: Sequence[str] = (),
 ) -> pd.DataFrame:
     """Read the named columns of a data file.
