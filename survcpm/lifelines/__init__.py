@@ -7,18 +7,13 @@ The names, arguments and tables are lifelines'; the numbers come from survcpm, a
 from importlib import import_module
 from types import ModuleType
 
-from survcpm.lifelines.aalen_johansen import AalenJohansenFitter
-from survcpm.lifelines.aft import LogLogisticAFTFitter, LogNormalAFTFitter, WeibullAFTFitter
-from survcpm.lifelines.cox import CoxPHFitter
-from survcpm.lifelines.cox_time_varying import CoxTimeVaryingFitter
-from survcpm.lifelines.kaplan_meier import KaplanMeierFitter
-from survcpm.lifelines.nelson_aalen import NelsonAalenFitter
-from survcpm.lifelines.parametric import (
-    ExponentialFitter,
-    LogLogisticFitter,
-    LogNormalFitter,
-    WeibullFitter,
+from survcpm.lifelines.regression.aft import (
+    LogLogisticAFTFitter,
+    LogNormalAFTFitter,
+    WeibullAFTFitter,
 )
+from survcpm.lifelines.regression.cox import CoxPHFitter
+from survcpm.lifelines.regression.cox_time_varying import CoxTimeVaryingFitter
 from survcpm.lifelines.unavailable import (
     AalenAdditiveFitter,
     BreslowFlemingHarringtonFitter,
@@ -29,6 +24,15 @@ from survcpm.lifelines.unavailable import (
     PiecewiseExponentialFitter,
     PiecewiseExponentialRegressionFitter,
     SplineFitter,
+)
+from survcpm.lifelines.univariate.aalen_johansen import AalenJohansenFitter
+from survcpm.lifelines.univariate.kaplan_meier import KaplanMeierFitter
+from survcpm.lifelines.univariate.nelson_aalen import NelsonAalenFitter
+from survcpm.lifelines.univariate.parametric import (
+    ExponentialFitter,
+    LogLogisticFitter,
+    LogNormalFitter,
+    WeibullFitter,
 )
 
 # Scripts test this to learn which interface they have.

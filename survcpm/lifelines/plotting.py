@@ -9,8 +9,8 @@ from survcpm.arrays import Bools, Floats
 from survcpm.lifelines.checks import as_events, as_numbers, check_aligned
 from survcpm.lifelines.drawing import add_at_risk_counts, current_axes, draw_estimate, take_color
 from survcpm.lifelines.event_counts import read_entry, read_intervals
-from survcpm.lifelines.percentiles import first_crossing
-from survcpm.lifelines.restricted_mean import restricted_mean_survival_time
+from survcpm.lifelines.utils.percentiles import first_crossing
+from survcpm.lifelines.utils.restricted_mean import restricted_mean_survival_time
 
 __all__ = [
     "add_at_risk_counts",
@@ -166,7 +166,7 @@ def rmst_plot(
 
 def _empirical(model: Any, timeline: Any = None) -> Any:
     """The nonparametric fit to a parametric model's own rows."""
-    from survcpm.lifelines.kaplan_meier import KaplanMeierFitter
+    from survcpm.lifelines.univariate.kaplan_meier import KaplanMeierFitter
 
     if not hasattr(model, "_distribution"):
         raise TypeError("This plot needs a fitted parametric model, such as a WeibullFitter.")

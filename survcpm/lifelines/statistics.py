@@ -20,8 +20,8 @@ from survcpm.lifelines.checks import (
     not_offered,
     warn_if_fractional,
 )
-from survcpm.lifelines.cox_checks import proportional_hazard_test
 from survcpm.lifelines.event_counts import EventCounts
+from survcpm.lifelines.regression.cox_checks import proportional_hazard_test
 from survcpm.lifelines.statistical_result import StatisticalResult
 
 __all__ = [

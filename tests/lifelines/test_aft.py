@@ -9,7 +9,7 @@ from scipy import integrate
 
 import survcpm as sc
 from survcpm.estimation.problem import solve
-from survcpm.lifelines.aft import LogLogisticAFTFitter, LogNormalAFTFitter, WeibullAFTFitter
+from survcpm.lifelines import LogLogisticAFTFitter, LogNormalAFTFitter, WeibullAFTFitter
 from survcpm.lifelines.exceptions import ConvergenceError, ConvergenceWarning
 
 D = pd.DataFrame({"T": [2, 2, 3, 3, 4, 5], "E": [1, 1, 1, 1, 0, 1], "x": [1, 0, 1, 1, 0, 0]})

@@ -10,9 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from pandas.testing import assert_frame_equal
 
 import survcpm as sc
-from survcpm.lifelines.cox import CoxPHFitter
-from survcpm.lifelines.cox_checks import proportional_hazard_test
-from survcpm.lifelines.cox_time_varying import CoxTimeVaryingFitter
+from survcpm.lifelines import CoxPHFitter, CoxTimeVaryingFitter
 from survcpm.lifelines.exceptions import (
     ConvergenceError,
     ConvergenceWarning,
@@ -20,6 +18,7 @@ from survcpm.lifelines.exceptions import (
     StatError,
     StatisticalWarning,
 )
+from survcpm.lifelines.statistics import proportional_hazard_test
 
 D = pd.DataFrame({"T": [2, 2, 3, 3, 4, 5], "E": [1, 1, 1, 1, 0, 1], "x": [1, 0, 1, 1, 0, 0]})
 LATE = D.assign(entry=[0, 0, 0, 2.5, 2.5, 3.5])

@@ -4,8 +4,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
-from survcpm.lifelines.aft import WeibullAFTFitter
-from survcpm.lifelines.cox import CoxPHFitter
+from survcpm.lifelines import CoxPHFitter, WeibullAFTFitter
 from survcpm.lifelines.exceptions import ConvergenceWarning
 
 ODD = r"$\bad$"

@@ -5,10 +5,10 @@ from types import ModuleType
 
 import survcpm.lifelines as package
 from survcpm.lifelines.base import BaseFitter
-from survcpm.lifelines.parametric import ParametricUnivariateFitter
-from survcpm.lifelines.regression import RegressionFitter
+from survcpm.lifelines.regression.fitter import RegressionFitter
 from survcpm.lifelines.unavailable import ParametricRegressionFitter
-from survcpm.lifelines.univariate import UnivariateFitter
+from survcpm.lifelines.univariate.fitter import UnivariateFitter
+from survcpm.lifelines.univariate.parametric import ParametricUnivariateFitter
 
 __all__ = [
     "BaseFitter",

@@ -9,12 +9,6 @@ from survcpm.lifelines.exceptions import (
     StatError,
     StatisticalWarning,
 )
-from survcpm.lifelines.percentiles import (
-    median_survival_times,
-    qth_survival_time,
-    qth_survival_times,
-)
-from survcpm.lifelines.restricted_mean import restricted_mean_survival_time
 from survcpm.lifelines.unavailable import BY_AIC, refusing_function
 from survcpm.lifelines.utils.concordance import concordance_index
 from survcpm.lifelines.utils.cross_validation import k_fold_cross_validation
@@ -25,6 +19,12 @@ from survcpm.lifelines.utils.long_format import (
     to_episodic_format,
     to_long_format,
 )
+from survcpm.lifelines.utils.percentiles import (
+    median_survival_times,
+    qth_survival_time,
+    qth_survival_times,
+)
+from survcpm.lifelines.utils.restricted_mean import restricted_mean_survival_time
 from survcpm.lifelines.utils.tables import (
     group_survival_table_from_events,
     survival_events_from_table,

@@ -16,10 +16,10 @@ from survcpm.inputs.timeline import same_value
 from survcpm.lifelines.checks import as_floats, not_offered, rows_of, warn_if_fractional
 from survcpm.lifelines.event_counts import EventCounts, read_entry, read_intervals
 from survcpm.lifelines.exceptions import ConvergenceError
-from survcpm.lifelines.kaplan_meier import ONLY_GROUP
-from survcpm.lifelines.percentiles import as_levels
 from survcpm.lifelines.printing import Printout, coefficient_table, z_of
-from survcpm.lifelines.univariate import UnivariateFitter
+from survcpm.lifelines.univariate.fitter import UnivariateFitter
+from survcpm.lifelines.univariate.kaplan_meier import ONLY_GROUP
+from survcpm.lifelines.utils.percentiles import as_levels
 from survcpm.likelihoods.links import LINKS
 from survcpm.models.regression import choose_model, fit_sample
 from survcpm.results.fit import Fit

@@ -13,13 +13,13 @@ from survcpm.inference.concordance import fitted_concordance
 from survcpm.inference.estimate import Estimate
 from survcpm.inference.located_estimate import estimate_located
 from survcpm.inputs.rows import Scaling, refuse_redundant
-from survcpm.lifelines.aft_predictions import AFTPredictions, refuse_ancillary
 from survcpm.lifelines.checks import not_offered
 from survcpm.lifelines.printing import Facts
-from survcpm.lifelines.regression import quoted
-from survcpm.lifelines.regression_arguments import Options, read_times
-from survcpm.lifelines.regression_data import Roles
-from survcpm.lifelines.regression_terms import Terms
+from survcpm.lifelines.regression.aft_predictions import AFTPredictions, refuse_ancillary
+from survcpm.lifelines.regression.arguments import Options, read_times
+from survcpm.lifelines.regression.data import Roles
+from survcpm.lifelines.regression.fitter import quoted
+from survcpm.lifelines.regression.terms import Terms
 from survcpm.lifelines.statistical_result import StatisticalResult
 from survcpm.likelihoods.links import LINKS
 from survcpm.likelihoods.shrinkage import Shrinkage
@@ -164,7 +164,7 @@ class AFTFitter(AFTPredictions):
         self, columns: Any = None, parameter: Any = None, ax: "Axes | None" = None, **style: Any
     ) -> "Axes":
         """A forest plot of the coefficients; `parameter` keeps those of one."""
-        from survcpm.lifelines.regression_plots import choose, forest
+        from survcpm.lifelines.regression.plots import choose, forest
 
         keys, (coef, se) = self._index.tolist(), self._coefficients
         shown = np.array(sorted(range(len(keys)), key=lambda j: (keys[j][0], coef[j])))
@@ -185,7 +185,7 @@ class AFTFitter(AFTPredictions):
         """A curve for each of `values`, with the other covariates at their medians."""
         import matplotlib.pyplot as plt
 
-        from survcpm.lifelines.regression_plots import partial_effects
+        from survcpm.lifelines.regression.plots import partial_effects
 
         if y not in ("survival_function", "cumulative_hazard", "hazard"):
             raise ValueError(

@@ -15,10 +15,10 @@ from survcpm.inference.breslow import JoinedHazards, with_breslow_hazards
 from survcpm.inference.estimate import Estimate
 from survcpm.inference.held_out import predictor
 from survcpm.inputs.rows import Scaling, refuse_redundant
-from survcpm.lifelines.regression import RegressionFitter
-from survcpm.lifelines.regression_arguments import Options
-from survcpm.lifelines.regression_data import Observed
-from survcpm.lifelines.regression_terms import Terms
+from survcpm.lifelines.regression.arguments import Options
+from survcpm.lifelines.regression.data import Observed
+from survcpm.lifelines.regression.fitter import RegressionFitter
+from survcpm.lifelines.regression.terms import Terms
 from survcpm.likelihoods.links import LINKS
 from survcpm.results.fitted import Model
 
@@ -61,7 +61,7 @@ class CoxFitter(RegressionFitter):
         return 0.0 - predictor(self._record.estimate, x), index
 
     def _forest(self, columns: Any, ratios: bool, ax: "Axes | None", style: Any) -> "Axes":
-        from survcpm.lifelines.regression_plots import choose, forest
+        from survcpm.lifelines.regression.plots import choose, forest
 
         names, (coef, se) = self._record.names, self._coefficients
         shown = np.argsort(coef) if columns is None else choose(names, columns)[::-1]

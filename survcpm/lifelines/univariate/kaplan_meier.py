@@ -14,9 +14,9 @@ from survcpm.inputs.timeline import count_passed
 from survcpm.lifelines.checks import as_column, as_floats, not_offered, warn_if_fractional
 from survcpm.lifelines.event_counts import EventCounts, read_intervals
 from survcpm.lifelines.exceptions import StatError, StatisticalWarning
-from survcpm.lifelines.percentiles import qth_survival_times
 from survcpm.lifelines.plotting import loglogs_plot
-from survcpm.lifelines.univariate import UnivariateFitter, read_steps
+from survcpm.lifelines.univariate.fitter import UnivariateFitter, read_steps
+from survcpm.lifelines.utils.percentiles import qth_survival_times
 from survcpm.models.nonparametric import kaplan_meier
 from survcpm.models.turnbull import turnbull
 from survcpm.results.distributions import Distributions

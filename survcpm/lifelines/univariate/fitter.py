@@ -12,7 +12,7 @@ from survcpm.lifelines.base import BaseFitter
 from survcpm.lifelines.checks import as_column, as_floats, as_numbers, check_alpha, not_offered
 from survcpm.lifelines.drawing import draw_estimate
 from survcpm.lifelines.event_counts import EventCounts
-from survcpm.lifelines.percentiles import as_levels, first_crossing
+from survcpm.lifelines.utils.percentiles import as_levels, first_crossing
 
 
 class UnivariateFitter(BaseFitter):

@@ -11,8 +11,8 @@ from survcpm.inference.incidence import AalenJohansen
 from survcpm.inference.wald import root
 from survcpm.lifelines.checks import as_numbers, check_aligned, warn_if_fractional
 from survcpm.lifelines.event_counts import COLUMNS, EventCounts
-from survcpm.lifelines.kaplan_meier import ONLY_GROUP, ROBUST_ADVICE, check_gaps
-from survcpm.lifelines.univariate import UnivariateFitter
+from survcpm.lifelines.univariate.fitter import UnivariateFitter
+from survcpm.lifelines.univariate.kaplan_meier import ONLY_GROUP, ROBUST_ADVICE, check_gaps
 from survcpm.models.competing import cumulative_incidence
 from survcpm.results.distributions import Distributions
 

@@ -13,8 +13,8 @@ from survcpm.inference.location_scale import LocationScale
 from survcpm.inference.log_location import LogLocation
 from survcpm.kernels.threads import in_pieces
 from survcpm.lifelines.checks import not_offered
-from survcpm.lifelines.regression import RegressionFitter
-from survcpm.lifelines.regression_arguments import check_probability, read_given, read_times
+from survcpm.lifelines.regression.arguments import check_probability, read_given, read_times
+from survcpm.lifelines.regression.fitter import RegressionFitter
 from survcpm.results.location_scale import straight_form
 
 

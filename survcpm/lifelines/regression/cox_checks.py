@@ -19,7 +19,7 @@ from survcpm.lifelines.exceptions import ProportionalHazardAssumptionError, Stat
 from survcpm.lifelines.statistical_result import StatisticalResult
 
 if TYPE_CHECKING:
-    from survcpm.lifelines.cox import CoxPHFitter
+    from survcpm.lifelines.regression.cox import CoxPHFitter
 
 _KINDS = ("martingale", "deviance", "score", "delta_beta", "schoenfeld", "scaled_schoenfeld")
 _FEW_VALUES = 10
@@ -205,7 +205,7 @@ def check_assumptions(
             print(fill(text.format(name, count), 100, initial_indent="   "), end="\n\n")
     axes = []
     if resamples is not None:
-        from survcpm.lifelines.regression_plots import residual_trends
+        from survcpm.lifelines.regression.plots import residual_trends
 
         scales = dict(zip(transforms, _scales(model, rows, transforms), strict=True))
         axes = [

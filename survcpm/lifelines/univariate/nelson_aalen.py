@@ -11,9 +11,9 @@ from survcpm.inference.hazard_estimates import hazard_steps, smooth_steps
 from survcpm.lifelines.checks import as_numbers, warn_if_fractional
 from survcpm.lifelines.drawing import draw_estimate
 from survcpm.lifelines.event_counts import EventCounts
-from survcpm.lifelines.kaplan_meier import ROBUST_ADVICE, native_product_limit
 from survcpm.lifelines.printing import z_of
-from survcpm.lifelines.univariate import UnivariateFitter
+from survcpm.lifelines.univariate.fitter import UnivariateFitter
+from survcpm.lifelines.univariate.kaplan_meier import ROBUST_ADVICE, native_product_limit
 from survcpm.results.distributions import Distributions
 
 

@@ -23,10 +23,10 @@ from survcpm.lifelines.base import BaseFitter
 from survcpm.lifelines.checks import as_numbers, not_offered, warn_if_fractional
 from survcpm.lifelines.exceptions import ConvergenceError, ConvergenceWarning
 from survcpm.lifelines.printing import Facts, Printout, coefficient_table, surprisal, z_of
-from survcpm.lifelines.regression_arguments import Options
-from survcpm.lifelines.regression_data import Observed, read_clusters
-from survcpm.lifelines.regression_record import Record
-from survcpm.lifelines.regression_terms import Terms
+from survcpm.lifelines.regression.arguments import Options
+from survcpm.lifelines.regression.data import Observed, read_clusters
+from survcpm.lifelines.regression.record import Record
+from survcpm.lifelines.regression.terms import Terms
 from survcpm.lifelines.statistical_result import StatisticalResult
 from survcpm.likelihoods.shrinkage import Shrinkage
 from survcpm.models.penalties import Ridge, checked_number

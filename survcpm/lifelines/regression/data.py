@@ -19,7 +19,7 @@ from survcpm.inputs.syntax import column_expression
 from survcpm.inputs.tables import open_table
 from survcpm.inputs.timeline import same_value
 from survcpm.lifelines.checks import as_events, as_numbers, rows_of
-from survcpm.lifelines.regression_terms import Terms, column, complete_column, native_name
+from survcpm.lifelines.regression.terms import Terms, column, complete_column, native_name
 
 
 @dataclass(frozen=True)

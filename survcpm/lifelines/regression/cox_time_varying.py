@@ -10,13 +10,13 @@ from survcpm.arrays import Floats
 from survcpm.errors import warn
 from survcpm.inputs.timeline import rank_values, same_value
 from survcpm.lifelines.checks import as_events, as_numbers, rows_of
-from survcpm.lifelines.cox_base import CoxFitter
 from survcpm.lifelines.exceptions import ConvergenceWarning
 from survcpm.lifelines.printing import Facts
-from survcpm.lifelines.regression import quoted
-from survcpm.lifelines.regression_arguments import Options
-from survcpm.lifelines.regression_data import Roles
-from survcpm.lifelines.regression_terms import column, complete_column
+from survcpm.lifelines.regression.arguments import Options
+from survcpm.lifelines.regression.cox_base import CoxFitter
+from survcpm.lifelines.regression.data import Roles
+from survcpm.lifelines.regression.fitter import quoted
+from survcpm.lifelines.regression.terms import column, complete_column
 from survcpm.lifelines.statistical_result import StatisticalResult
 
 if TYPE_CHECKING:

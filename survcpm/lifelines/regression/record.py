@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from survcpm.inference.estimate import Estimate
-from survcpm.lifelines.regression_data import Observed
-from survcpm.lifelines.regression_terms import Terms, native_name
+from survcpm.lifelines.regression.data import Observed
+from survcpm.lifelines.regression.terms import Terms, native_name
 from survcpm.results.fitted import Fitted
 
 

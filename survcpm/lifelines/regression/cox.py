@@ -13,19 +13,19 @@ from survcpm.inference.breslow import JoinedHazards
 from survcpm.inference.concordance import fitted_concordance
 from survcpm.inference.held_out import held_out_partial_likelihood
 from survcpm.inputs.timeline import make_timeline, rank_values
-from survcpm.lifelines import cox_checks
 from survcpm.lifelines.checks import not_offered
-from survcpm.lifelines.cox_base import CoxFitter
 from survcpm.lifelines.exceptions import StatError
 from survcpm.lifelines.printing import Facts
-from survcpm.lifelines.regression import quoted
-from survcpm.lifelines.regression_arguments import (
+from survcpm.lifelines.regression import cox_checks
+from survcpm.lifelines.regression.arguments import (
     Options,
     check_probability,
     read_given,
     read_times,
 )
-from survcpm.lifelines.regression_data import Observed, Roles
+from survcpm.lifelines.regression.cox_base import CoxFitter
+from survcpm.lifelines.regression.data import Observed, Roles
+from survcpm.lifelines.regression.fitter import quoted
 from survcpm.lifelines.statistical_result import StatisticalResult
 
 if TYPE_CHECKING:
@@ -265,7 +265,7 @@ class CoxPHFitter(CoxFitter):
 
         With strata, the result is a list of Axes: one for each.
         """
-        from survcpm.lifelines.regression_plots import partial_effects
+        from survcpm.lifelines.regression.plots import partial_effects
 
         record, style = self._record, {"drawstyle": "steps-post"} | kwargs
         if y not in ("survival_function", "cumulative_hazard"):

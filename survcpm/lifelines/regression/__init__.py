@@ -1,0 +1,1 @@
+"""The Cox and accelerated failure time fitters."""
