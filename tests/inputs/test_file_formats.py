@@ -28,6 +28,7 @@ WRITERS = {
     "xlsx": lambda table, path: table.to_excel(path, index=False),
     "xpt": lambda table, path: pyreadstat.write_xport(table, path, file_format_version=5),
     "v8xpt": pyreadstat.write_xport,
+    "sas7bdat": pyreadstat.write_sas7bdat,
     "dta": pyreadstat.write_dta,
     "sav": pyreadstat.write_sav,
     "zsav": lambda table, path: pyreadstat.write_sav(table, path, compress=True),
@@ -113,6 +114,39 @@ def test_a_sheet_is_found_by_its_columns_among_titles_gaps_and_notes(tmp_path):
 def test_two_sheets_that_fit_are_refused(tmp_path):
     with pytest.raises(DataError, match="'os', 'pfs' each have"):
         read_table(workbook(tmp_path, os=[["t"], [1]], pfs=[["t"], [2]]), ["t"])
+
+
+def test_a_named_sheet_is_read_even_if_it_is_hidden(tmp_path):
+    path = workbook(tmp_path, hidden=["PFS 2"], os=[["t"], [1]], **{"PFS 2": [["t"], [2]]})
+    table = read_table(path, ["t"], sheet="pfs2")
+
+    assert (table.attrs["sheet"], table["t"].tolist()) == ("PFS 2", [2])
+
+
+@pytest.mark.parametrize(
+    ("kind", "sheet", "cause"),
+    [
+        ("xlsx", "dta", "no sheet 'dta'.*'data'"),
+        ("xlsx", "Sheet", "Sheet 'Sheet' is empty"),
+        ("csv", "data", "not a workbook"),
+    ],
+)
+def test_a_sheet_that_holds_no_table_is_refused(tmp_path, kind, sheet, cause):
+    path = workbook(tmp_path, data=[["t"], [1]]) if kind == "xlsx" else written(tmp_path, kind)
+    with pytest.raises(DataError, match=cause):
+        read_table(path, ["t"], sheet=sheet)
+
+
+@pytest.mark.parametrize("cells", [["A1", "XFD1048576"], ["XFD2000"]])
+def test_a_sheet_that_spans_too_many_cells_is_refused_unless_another_is_named(tmp_path, cells):
+    book = openpyxl.load_workbook(path := workbook(tmp_path, data=[["t"], [1]]))
+    for cell in cells:
+        book["Sheet"][cell] = "stray"
+    book.save(path)
+
+    with pytest.raises(DataError, match="'Sheet' spans more than 25,000,000 cells"):
+        read_table(path, ["t"])
+    assert read_table(path, ["t"], sheet="data")["t"].tolist() == [1]
 
 
 @pytest.mark.parametrize(

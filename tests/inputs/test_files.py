@@ -238,6 +238,32 @@ def test_floats_round_trip_exactly(column, values, mark):
     assert column(*(repr(value).replace(".", mark) for value in values)).tolist() == values
 
 
+@pytest.mark.parametrize(
+    "cell", ["0.00000000000000000123", "1.5e-30", "1.234567E-17", "1.5e-030", "8.41e30"]
+)
+@pytest.mark.parametrize("padding", range(4))
+def test_one_long_number_among_short_ones_is_exact(column, cell, padding):
+    assert column("0.5" + "0" * padding, cell).tolist() == [0.5, float(cell)]
+
+
+def test_a_file_read_in_pieces_keeps_its_rows_lines_and_checks(read):
+    note = '"' + "a" * 2000 + '\nb"'
+    rows = [f"{i if i < 2400 else i + 0.5},{note}\n" + "\n" * (i % 7 == 0) for i in range(2500)]
+    text = "time,site\n" + "".join(rows)
+    table = read(text)
+
+    i = np.arange(2500)
+    assert_array_equal(table["time"], i + 0.5 * (i >= 2400))
+    assert_array_equal(table.index, 2 + 2 * i + (i + 6) // 7)
+    with pytest.raises(DataError, match=r"'soon' \(line 5360\)"):
+        read(text + "soon,a\n")
+
+
+def test_a_cell_too_long_to_be_a_value_is_refused(read):
+    with pytest.raises(DataError, match="over 131,072 characters"):
+        read("time,site\n1,a\n2," + "a" * 200_000)
+
+
 @settings(derandomize=True, max_examples=150, deadline=None)
 @given(st.text(',;"\n 1a.#\t', max_size=30))
 def test_any_text_gives_a_table_or_a_data_error(read, body):

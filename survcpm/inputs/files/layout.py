@@ -1,15 +1,17 @@
 """Find the table in a delimited text: its header, its separator and the lines that hold data."""
 
 import csv
+import io
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from survcpm.arrays import Bools
+from survcpm.arrays import Bools, Ints
 from survcpm.errors import DataError, FormulaError
 from survcpm.inputs.files.names import describe_lacking, find_columns, fold_name
 from survcpm.inputs.files.values import is_number
@@ -30,19 +32,19 @@ class Layout:
 
     Attributes
     ----------
-    text, offset
-        From this offset on, the text holds those rows alone, in UTF-8.
+    text, starts
+        Row i is text[starts[i] : starts[i + 1]], in UTF-8.
     lines
         The line of the file on which each row starts, counted from 1.
     positions, optional
         The field that holds each column asked for.
     first_rows
-        The cells of the first rows, in every column.
+        The cells of the first rows, in every column, perhaps padded.
     """
 
     separator: str
     text: bytes
-    offset: int
+    starts: Ints
     lines: "pd.Index[int]"
     positions: dict[str, int]
     optional: dict[str, int]
@@ -87,25 +89,43 @@ def find_layout(
     positions = {name: found.pop(name) for name in columns}
     width = _count_fields(lines, separator, header)
 
-    offset = int(lines.starts[header.stop])
+    starts = lines.starts[header.stop :]
     numbers: pd.Index[int] = pd.RangeIndex(header.stop + 1, len(lines) + 1, name="line")
     if unusual := _find_unusual_lines(lines, separator, header, width):
         skipped, continued = _judge_lines(lines, unusual, separator, header, width)
-        numbers = numbers.delete(np.array(skipped + continued, dtype=int) - header.stop)
+        others = np.array(skipped + continued, dtype=int) - header.stop
         if skipped:
-            gaps = np.sort(skipped)
-            spans = zip([offset, *lines.starts[gaps + 1]], [*lines.starts[gaps], None], strict=True)
-            text, offset = b"".join(memoryview(text)[a:b] for a, b in spans), 0
+            text, starts = _without_lines(text, starts, np.sort(skipped) - header.stop)
+        numbers, starts = numbers.delete(others), np.delete(starts, others)
     if numbers.empty:
         raise DataError(f"There are no rows of data under the header on line {header.start + 1}.")
-    first_rows = [_read_row(lines, n - 1, separator).cells for n in numbers[:_SAMPLE_LINES]]
-    return Layout(separator, text, offset, numbers, positions, found, first_rows)
+    sample = text[starts[0] : starts[: _SAMPLE_LINES + 1][-1]].decode(errors="replace")
+    try:
+        first_rows = list(_reader(io.StringIO(sample), separator))
+    except csv.Error:
+        raise DataError(
+            f"A cell has over {csv.field_size_limit():,} characters. Shorten it, or delete its "
+            "column."
+        ) from None
+    return Layout(separator, text, starts, numbers, positions, found, first_rows)
+
+
+def _without_lines(text: bytes, starts: Ints, gaps: Ints) -> tuple[bytes, Ints]:
+    """The text from starts[0] on, less some lines, and where each line then starts."""
+    spans = zip(starts[[0, *gaps + 1]], starts[[*gaps, -1]], strict=True)
+    lengths = np.diff(starts, prepend=starts[0])
+    lengths[gaps + 1] = 0
+    return b"".join(memoryview(text)[a:b] for a, b in spans), lengths.cumsum()
+
+
+def _reader(lines: Iterable[str], separator: str) -> Any:
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
 
 def _read_row(lines: _Lines, start: int, separator: str) -> _Row:
     """Read one row. Its `stop` lies past the last line if a quotation mark is never closed."""
     source = (lines[i] if i < len(lines) else "" for i in range(start, len(lines) + 1))
-    reader = csv.reader(source, delimiter=separator, skipinitialspace=True)
+    reader = _reader(source, separator)
     try:
         cells = next(reader)
     except csv.Error:  # The cell has outgrown the csv module's limit.
@@ -192,9 +212,12 @@ def _open_with(lines: _Lines, words: list[str], separator: bytes) -> Bools:
     found = np.zeros(len(lines), dtype=bool)
     lower = np.frombuffer(bytes(range(256)).lower(), dtype=np.uint8)
     initials = lower[lines.bytes[position]]
+    present = np.bincount(initials, minlength=256)
     for word in words:
         spelling = word.encode().lower()
-        rows = np.flatnonzero(initials == (spelling or b"\n")[0])
+        if not present[initial := (spelling or b"\n")[0]]:
+            continue
+        rows = np.flatnonzero(initials == initial)
         for i, letter in enumerate(spelling[1:], 1):
             rows = rows[lower[lines.bytes.take(position[rows] + i, mode="clip")] == letter]
         following = lines.bytes.take(position[rows] + len(spelling), mode="clip")

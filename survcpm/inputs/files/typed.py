@@ -3,14 +3,20 @@
 import io
 import re
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from survcpm.errors import DataError
-from survcpm.inputs.files.values import tidy
+from survcpm.inputs.columns import number_label
+from survcpm.inputs.files.formats import explaining_failure
+from survcpm.inputs.files.names import find_columns
+from survcpm.inputs.files.text import to_utf8
+from survcpm.inputs.files.values import read_cells, read_texts, tidy
 from survcpm.inputs.texts import ValueLabel, to_numbers
 
 # From a file's names, the position of each column to read.
@@ -37,7 +43,57 @@ _XPORT_RECORD = 80
 _MOST_SECONDS = 3e11  # About the year 11,000.
 
 
-def read_readstat(kind: str, raw: bytes, choose: Chooser, encoding: str | None) -> Columns:
+def read_typed(
+    path: Path,
+    kind: str,
+    raw: bytes,
+    columns: list[str],
+    optional: Sequence[str],
+    encoding: str | None,
+) -> pd.DataFrame:
+    choose = partial(find_columns, columns=columns, optional=optional)
+    with explaining_failure(path, kind):
+        if kind == "parquet":
+            stored = _read_parquet(raw, choose)
+        else:
+            # A transport file records no encoding. Latin-1 keeps its bytes, to be decoded below.
+            stored = _read_readstat(
+                kind, raw, choose, "iso-8859-1" if kind == "xport" else encoding
+            )
+    attrs = {"encoding": _decode_in_place(path, stored, encoding)} if kind == "xport" else {}
+    rows = pd.RangeIndex(1, max(map(len, stored.values()), default=0) + 1, name="row")
+    if rows.empty:
+        raise DataError(f"'{path}' has no rows of data. Export the table again.")
+    for name, column in stored.items():
+        column.index = rows
+        if name not in columns:
+            stored[name] = read_texts(name, column.astype(object).map(_spell, na_action="ignore"))
+        elif _holds_text(column):
+            stored[name] = read_cells(name, column, None, trust_points=True)
+    table = pd.DataFrame(stored, copy=False)
+    table.attrs |= attrs
+    return table
+
+
+def _holds_text(column: "pd.Series[Any]") -> bool:
+    return pd.api.types.infer_dtype(column) == "string"
+
+
+def _spell(value: object) -> str:
+    return str(number_label(value) if isinstance(value, float) else value)
+
+
+def _decode_in_place(path: Path, stored: Columns, encoding: str | None) -> str:
+    names = [name for name, column in stored.items() if _holds_text(column)]
+    cells = list({cell: None for name in names for cell in stored[name].dropna().unique()})
+    text, encoding = to_utf8(path, "\0".join([*cells, ""]).encode("latin-1"), encoding)
+    decoded = dict(zip(cells, text.decode().split("\0"), strict=False))
+    for name in names:
+        stored[name] = stored[name].map(decoded)
+    return encoding
+
+
+def _read_readstat(kind: str, raw: bytes, choose: Chooser, encoding: str | None) -> Columns:
     """Special and user-defined missing values are missing. `kind` names pyreadstat's reader."""
     import pyreadstat
 
@@ -116,7 +172,7 @@ def _with_labels(column: "pd.Series[float]", labels: Mapping[Any, str]) -> "pd.S
     return pd.Series(pd.Categorical.from_codes(places, categories, ordered=True))
 
 
-def read_parquet(raw: bytes, choose: Chooser) -> Columns:
+def _read_parquet(raw: bytes, choose: Chooser) -> Columns:
     import pyarrow as pa  # type: ignore[import-untyped, unused-ignore]
     from pyarrow import parquet
 

@@ -36,14 +36,11 @@ _TO_PYTHON = {
 _LIMIT_SIGNS = tuple("<>≤≥")
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-_DATE = re.compile(
-    rf"""(?: \d{{4}}[-/.]\d\d?[-/.](?P<day>\d\d?)
+_DATE = rf"""(?: \d{{4}}[-/.]\d\d?[-/.](?P<day>\d\d?)
         | (?: (?P<first>\d\d?)[-/.](?P<second>\d\d?)[-/.]
             | \d\d?[-/. ]*{_MONTH}[-/ ]?
             | {_MONTH}\ \d\d?,?\  ) (?P<year>\d{{4}}|\d\d) )
-    (?: (?:[T:]|,?\ ) (?P<clock>\d\d?:\d\d.*) )?""",
-    re.IGNORECASE | re.VERBOSE,
-)
+    (?: (?:[T:]|,?\ ) (?P<clock>\d\d?:\d\d.*) )?"""
 
 
 @dataclass(frozen=True, eq=False)
@@ -184,7 +181,8 @@ def _choose_mark(column: _Column, numbers: list[str], usual_mark: str | None) ->
 
 def _read_dates(column: _Column) -> "pd.Series[Any] | None":
     """Read dates, or return None if most of the texts are something else."""
-    matches = [match for match in map(_DATE.fullmatch, column.texts) if match]
+    date = re.compile(_DATE, re.IGNORECASE | re.VERBOSE)
+    matches = [match for match in map(date.fullmatch, column.texts) if match]
     if 2 * len(matches) <= len(column.texts):
         return None
     fix = " Write dates as year-month-day, such as 2024-01-31."
