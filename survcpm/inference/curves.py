@@ -35,6 +35,9 @@ class Curves(ABC):
     link: Link = LINKS["loglog"]
     # Whether each group's curve was estimated from its own rows alone.
     by_group = False
+    # Whether `groups` may hold several families, in all but `gradient`. Their axes then differ
+    # only in their steps and ends.
+    mixes_families = False
     # If not 0, each group has this many versions, whose spread gives the limits: `draw_reading`.
     n_draws = 0
     # With draws: the curves that give the estimate, if the draws are to give only its error.
@@ -64,7 +67,11 @@ class Curves(ABC):
     def n_parameters(self) -> int: ...
 
     def families(self) -> list[Ints]:
-        return list(np.arange(self.n_groups)[:, None])
+        return [np.array([group]) for group in range(self.n_groups)]
+
+    def end(self, groups: Ints) -> Floats | float:
+        """That of each group's axis."""
+        return self.axis(groups[0, 0]).end
 
     def counts(self, group: int) -> tuple[RiskTable, int] | None:
         """The risk table behind a group, and its stratum there."""

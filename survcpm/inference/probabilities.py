@@ -10,7 +10,7 @@ from survcpm.inference.curves import Curves, link_limits
 from survcpm.inference.reading import GradientReadout, Interval, Readout
 from survcpm.inference.rough_band import WIDENING
 from survcpm.inference.wald import critical_value
-from survcpm.likelihoods.axis import Axis
+from survcpm.likelihoods.axis import Axis, is_past
 from survcpm.likelihoods.links import LINKS
 
 
@@ -22,6 +22,7 @@ class PointReadout(Readout):
 
     widest_difference = 1.0
     rough_factor = WIDENING
+    mixes_families = True
 
     def __init__(self, at: Floats, extend: bool = False) -> None:
         self.at, self.extend = at, extend
@@ -38,9 +39,9 @@ class PointReadout(Readout):
         values, axis = self.value(curves, groups), curves.axis(groups[0, 0])
         if axis.highs is not None:
             values = np.where(axis.is_hidden(self._row), np.nan, values)
-        if self.extend or self.at.max() <= axis.end:
+        if self.extend or not np.count_nonzero(past := is_past(self._row, curves.end(groups))):
             return values
-        return np.where(axis.is_past_end(self._row), np.nan, values)
+        return np.where(past, np.nan, values)
 
     def passes_end(self, curves: Curves, groups: Ints) -> bool:
         return bool(curves.axis(groups[0, 0]).is_past_end(self.at).any())
@@ -68,6 +69,8 @@ class Survival(PointReadout):
 
 
 class Exceedance(Survival):
+    mixes_families = False
+
     def _where(self, curves: Curves, groups: Ints) -> Floats:
         axis = curves.axis(groups[0, 0])
         before = axis.just_before(self._row)
@@ -94,6 +97,7 @@ class Probability(PointReadout):
     """P(Y = y), with limits on the logit scale."""
 
     rough_factor = np.nan
+    mixes_families = False
 
     def _before(self, curves: Curves, groups: Ints) -> Floats:
         axis = curves.axis(groups[0, 0])

@@ -8,11 +8,10 @@ from survcpm.arrays import Floats, Ints
 from survcpm.inference.curves import Curves, add_by_row
 from survcpm.inference.jackknife import Influence, Jackknife
 from survcpm.inference.wald import critical_value, root
-from survcpm.inputs.timeline import count_passed
+from survcpm.kernels import bands, risk_sets
+from survcpm.kernels.bands import SCALES
 from survcpm.likelihoods.axis import Axis
 from survcpm.likelihoods.risk_table import RiskTable
-
-SCALES = ("loglog", "log", "plain")
 
 
 class ProductLimit(Curves):
@@ -23,8 +22,9 @@ class ProductLimit(Curves):
     ends where its risk set first empties.
     """
 
-    by_group = True
-    _last_band: tuple[tuple[int, float], Floats] | None = None
+    by_group = mixes_families = True
+    no_delta_method = None
+    _last_band: tuple[float, tuple[Floats, Floats, Floats]] | None = None
 
     def __init__(self, table: RiskTable, scale: str = "loglog", robust: bool = False) -> None:
         if scale not in SCALES:
@@ -40,6 +40,9 @@ class ProductLimit(Curves):
     def axis(self, group: int) -> Axis:
         return self.counted.axis(group)
 
+    def end(self, groups: Ints) -> Floats:
+        return self.counted.ends[groups]
+
     def counts(self, group: int) -> tuple[RiskTable, int]:
         return self.counted, group
 
@@ -52,11 +55,9 @@ class ProductLimit(Curves):
 
     @cached_property
     def _step_variances(self) -> Floats:
-        """Greenwood's terms; 0 where the curve falls to 0, and has no error left."""
-        events, survivors = self.table.events, self.table.survivors
-        terms = events + survivors
-        terms *= survivors
-        return np.divide(events, terms, out=terms, where=terms > 0)
+        terms = np.empty(self.n_parameters)
+        risk_sets.fill_greenwood_terms(self.table.events, self.table.survivors, terms)
+        return terms
 
     @cached_property
     def _inverse_at_risk(self) -> Floats:
@@ -80,11 +81,7 @@ class ProductLimit(Curves):
         return self.table.running_sum(self._step_variances)
 
     def _position(self, groups: Ints, at: Floats) -> Ints:
-        """The last position at or under each value, or -1."""
-        where = self.table.positions(groups[0, 0])
-        passed = count_passed(self.table.timeline.values[where], at)
-        position = np.where(passed > 0, where.start + passed - 1, -1)
-        return np.broadcast_to(position, np.broadcast_shapes(groups.shape, at.shape))
+        return self.table.timeline.reached(groups, at)
 
     def survival(self, groups: Ints, at: Floats) -> Floats:
         return _read(self._tails[0], self._position(groups, at), 1.0)
@@ -97,12 +94,29 @@ class ProductLimit(Curves):
     def covariance(self, groups: Ints, at: Floats, others: Ints, other_at: Floats) -> Floats:
         i = self._position(groups, at)
         j = i if others is groups and other_at is at else self._position(others, other_at)
-        if groups[0, 0] != others[0, 0]:
+        if not np.count_nonzero(same := groups == others):
             return np.zeros(np.broadcast_shapes(i.shape, j.shape))
+        j = np.where(same, j, i)
         if self._jackknife is not None:
-            return self._jackknife.covariance(np.minimum(i, j), np.maximum(i, j))
-        logs = _read(self._log_variance, np.minimum(i, j), 0.0)
-        return logs * _read(self._tails[0], i, 1.0) * _read(self._tails[0], j, 1.0)
+            found = self._jackknife.covariance(np.minimum(i, j), np.maximum(i, j))
+        else:
+            found = _read(self._log_variance, np.minimum(i, j), 0.0)
+            found *= _read(self._tails[0], i, 1.0) * _read(self._tails[0], j, 1.0)
+        return np.where(same, found, 0.0)
+
+    def band(self, groups: Ints, at: Floats, alpha: float) -> tuple[Floats, Floats, Floats]:
+        position = self._position(groups, at)
+        survival, cdf, se = self._with_errors(position)
+        if np.count_nonzero(early := position < 0):
+            survival[early], cdf[early], se[early] = 1.0, 0.0, 0.0
+        return self.limits(survival, cdf, se, alpha)
+
+    def _with_errors(self, where: Ints | slice) -> tuple[Floats, Floats, Floats]:
+        """S, 1 - S and their standard error at these positions."""
+        survival, cdf = self._tails[0][where], self._tails[1][where]
+        if self._jackknife is not None:
+            return survival, cdf, root(self._jackknife.variance[where])
+        return survival, cdf, survival * np.sqrt(self._log_variance[where])
 
     def gradient(self, groups: Ints, at: Floats, weights: Floats) -> Floats:
         position, where = self._position(groups, at), self.table.positions(groups[0, 0])
@@ -113,14 +127,16 @@ class ProductLimit(Curves):
         result = np.zeros(len(first))
         for row, (a, b) in enumerate(zip(first, second, strict=True)):
             # Each gradient lies within one group, and groups are independent.
-            where, other = self._span(a), self._span(b)
-            if where != other:
+            where = self._span(a)
+            if first is not second and where != self._span(b):
                 continue
             if self._jackknife is not None:
                 result[row] = self._jackknife.sum_covariance(a, b)
                 continue
-            a, b = (np.cumsum((g[where] * self._tails[0][where])[::-1])[::-1] for g in (a, b))
-            result[row] = (a * b) @ self._step_variances[where]
+            survival = self._tails[0][where]
+            a = (a[where] * survival)[::-1].cumsum()
+            b = a if first is second else (b[where] * survival)[::-1].cumsum()
+            result[row] = np.einsum("j,j,j", a, b, self._step_variances[where][::-1])
         return result
 
     def _span(self, gradient: Floats) -> slice:
@@ -132,46 +148,29 @@ class ProductLimit(Curves):
     def limits(
         self, survival: Floats, cdf: Floats, se: Floats, alpha: float
     ) -> tuple[Floats, Floats, Floats]:
-        # As in R, a curve that has fallen to 0 has no error and no limits.
-        se = np.where(survival > 0, se, np.nan)
-        margin = critical_value(alpha) * se
-        if self.scale == "plain":
-            return se, np.maximum(survival - margin, 0.0), np.minimum(survival + margin, 1.0)
-        if self.scale == "log":
-            factor = np.exp(margin / survival)
-            return se, survival / factor, np.minimum(survival * factor, 1.0)
-        _, lower, upper = super().limits(survival, cdf, se, alpha)
-        return se, np.where(survival > 0, lower, np.nan), np.where(survival > 0, upper, np.nan)
+        band = np.empty((3, *se.shape))
+        parts = survival.ravel(), cdf.ravel(), se.ravel()
+        bands.fill_band(
+            SCALES.index(self.scale), *parts, critical_value(alpha), band.reshape(3, -1)
+        )
+        return band[0], band[1], band[2]
 
     def crossing(self, groups: Ints, level: Floats) -> Floats:
-        where = self.table.positions(groups[0, 0])
-        falling = self._tails[0][where]
-        above = len(falling) - np.searchsorted(falling[::-1], level, side="right")
-        values = self.table.timeline.values[where]
-        found = np.where(above < len(values), values.take(above, mode="clip"), np.nan)
-        return np.broadcast_to(found, np.broadcast_shapes(groups.shape, level.shape))
+        return self._first_under(self._tails[0], groups, level, falling=True)
 
     def band_crossing(self, groups: Ints, level: Floats, alpha: float, upper: bool) -> Floats:
+        if (last := self._last_band) is None or last[0] != alpha:  # Each limit asks for it.
+            last = self._last_band = alpha, self.limits(*self._with_errors(slice(None)), alpha)
         # The band can rise again where few are left, so bisection might miss its first crossing.
-        first = np.searchsorted(self._lowest_limits(groups[0, 0], alpha)[int(upper)], -level)
-        values = self.table.timeline.values[self.table.positions(groups[0, 0])]
-        found = np.append(values, np.nan)[first]
-        return np.broadcast_to(found, np.broadcast_shapes(groups.shape, level.shape))
+        return self._first_under(last[1][1 + upper], groups, level, falling=False)
 
-    def _lowest_limits(self, group: int, alpha: float) -> Floats:
-        """Minus the running minimum of each limit. A quantile asks four times, so it is kept."""
-        if (last := self._last_band) is not None and last[0] == (group, alpha):
-            return last[1]
-        where = self.table.positions(group)
-        survival, cdf = self._tails[0][where], self._tails[1][where]
-        if self._jackknife is None:
-            se = survival * np.sqrt(self._log_variance[where])
-        else:
-            se = root(self._jackknife.variance[where])
-        limits = np.fmin(self.limits(survival, cdf, se, alpha)[1:], 1.0)
-        lowest: Floats = -np.minimum.accumulate(limits, axis=1)
-        self._last_band = (group, alpha), lowest
-        return lowest
+    def _first_under(self, heights: Floats, groups: Ints, level: Floats, falling: bool) -> Floats:
+        timeline, groups = self.table.timeline, np.asarray(groups, dtype=np.intp)
+        found = np.empty((max(len(groups), len(level)), level.shape[1]))
+        bands.fill_crossings(
+            heights, falling, timeline.values, timeline.starts, groups, level, found
+        )
+        return found
 
 
 class NelsonAalen(ProductLimit):

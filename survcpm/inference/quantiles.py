@@ -76,29 +76,36 @@ class Quantile(InvertedReadout):
     A quantile under a detection limit is NaN; with `cells`, it is the step of that limit's cell.
     """
 
+    mixes_families = True
+
     def __init__(self, at: Floats, midpoint: bool = True, cells: bool = False) -> None:
         if not ((at >= 0) & (at <= 1)).all():
             raise ValueError("A quantile's q must lie between 0 and 1: 0.5 is the median.")
         self.at, self.midpoint, self.cells = at, midpoint, cells
         self._level = np.minimum(1.0 - at[None, :], 1 - 1e-15)
+        slack = _FLAT * np.minimum(self._level, 1 - self._level)
+        self._either_side = (self._level.T + slack.T * [1.0, -1.0]).reshape(1, -1)
 
-    def _invert(self, axis: Axis, crossing: Callable[[Floats], Floats]) -> Floats:
+    def _invert(self, curves: Curves, groups: Ints, crossing: Callable[[Floats], Floats]) -> Floats:
+        """`crossing` may stack several answers along a new first axis."""
+        axis, end = curves.axis(groups[0, 0]), curves.end(groups)
         if axis.smooth:
             return crossing(self._level)
-        slack = _FLAT * np.minimum(self._level, 1 - self._level)
-        first = crossing(self._level + slack)
-        first = np.where(first > axis.end, np.nan, first)
+        found = crossing(self._either_side if self.midpoint else self._either_side[:, ::2])
+        first = found[..., ::2] if self.midpoint else found
+        first = np.where(first > end, np.nan, first)
         hidden = axis.is_cell(first)
-        if self.midpoint:
-            past = crossing(self._level - slack)
-            level = (past == first) | hidden | axis.is_cell(past)
+        if self.midpoint and (flat := (past := found[..., 1::2]) != first).any():
+            flat &= ~(hidden | axis.is_cell(past))
             # As in R, a flat that lasts to the end of follow-up ends there.
-            past = np.where(past <= axis.end, past, axis.end if axis.end < np.inf else first)
-            first = np.where(level, first, (first + past) / 2)
-        return first if self.cells else np.where(hidden, np.nan, first)
+            past = np.where(past <= end, past, np.where(end < np.inf, end, first))
+            first = np.where(flat, (first + past) / 2, first)
+        if not self.cells:
+            first[hidden] = np.nan
+        return first
 
     def estimate(self, curves: Curves, groups: Ints) -> Floats:
-        return self._invert(curves.axis(groups[0, 0]), lambda level: curves.crossing(groups, level))
+        return self._invert(curves, groups, partial(curves.crossing, groups))
 
     @np.errstate(all="ignore")
     def passes_end(self, curves: Curves, groups: Ints) -> bool:
@@ -107,10 +114,13 @@ class Quantile(InvertedReadout):
     def interval(self, curves: Curves, groups: Ints, estimate: Floats, alpha: float) -> Interval:
         """A step function has no density, so its quantile has limits but no standard error."""
         axis = curves.axis(groups[0, 0])
-        lower, upper = (
-            self._invert(axis, partial(curves.band_crossing, groups, alpha=alpha, upper=up))
-            for up in (False, True)
-        )
+
+        def crossings(level: Floats) -> Floats:
+            return np.array(
+                [curves.band_crossing(groups, level, alpha, up) for up in (False, True)]
+            )
+
+        lower, upper = self._invert(curves, groups, crossings)
         se = np.full(estimate.shape, np.nan)
         if axis.smooth:
             density = hazard(curves, groups, estimate) * self._level

@@ -1,5 +1,6 @@
 """Reading a quantity off curves: for each group, or against one of them."""
 
+import math
 from abc import ABC, abstractmethod
 from typing import NamedTuple
 
@@ -29,6 +30,8 @@ class Readout(ABC):
     widest_difference: float = np.inf
     # Whether limits mean nothing where the estimate is NaN.
     needs_estimate = True
+    # Whether it reads neither an axis's steps nor a gradient, and so can take all groups at once.
+    mixes_families = False
     # For a curve estimated from intervals alone: what the delta method's error must be multiplied
     # by to give valid limits. NaN if no such number is known.
     rough_factor = np.nan
@@ -62,7 +65,7 @@ class Readout(ABC):
         return self.rough_factor if curves.no_delta_method else 1.0
 
     def lacks_errors(self, curves: Curves) -> bool:
-        return bool(np.isnan(self._factor(curves)))
+        return math.isnan(self._factor(curves))
 
     def against(
         self, curves: Curves, groups: Ints, reference: Ints, ratio: bool, alpha: float
@@ -107,7 +110,7 @@ class GradientReadout(Readout):
 def read(curves: Curves, readout: Readout, alpha: float | None) -> Floats:
     """Estimate, se, lower and upper, as (4, groups, m); only the first if `alpha` is None."""
     _check_size(curves, readout)
-    families = curves.families()
+    families = _families(curves, readout)
     if len(families) == 1:
         return read_groups(curves, readout, families[0], alpha)
     result = np.empty((1 if alpha is None else 4, curves.n_groups, len(readout.at)))
@@ -128,10 +131,12 @@ def read_groups(curves: Curves, readout: Readout, family: Ints, alpha: float | N
         groups = family[part, None]
         result[0, part] = estimate = readout.estimate(curves, groups)
         if alpha is not None:
-            for column, values in enumerate(readout.interval(curves, groups, estimate, alpha)[1:]):
-                result[1 + column, part] = values
-    if alpha is not None and readout.needs_estimate and (lost := ~np.isfinite(result[0])).any():
-        result[1:, lost] = np.nan
+            found = readout.interval(curves, groups, estimate, alpha)
+            result[1, part], result[2, part], result[3, part] = found[1:]
+    if alpha is not None and readout.needs_estimate:
+        finite = np.isfinite(result[0])
+        if np.count_nonzero(finite) < finite.size:
+            result[1:, ~finite] = np.nan
     return result
 
 
@@ -151,7 +156,7 @@ def read_against(
     else:
         _check_size(curves, readout)
         result, base = np.empty((5, curves.n_groups, len(readout.at))), np.array([[reference]])
-        for family in curves.families():
+        for family in _families(curves, readout):
             for part in _batches(curves, readout, family):
                 interval, p = readout.against(curves, family[part, None], base, ratio, alpha)
                 result[:, family[part]] = np.broadcast_arrays(*interval, p)
@@ -182,7 +187,15 @@ def _check_size(curves: Curves, readout: Readout) -> None:
         )
 
 
+def _families(curves: Curves, readout: Readout) -> list[Ints]:
+    if curves.mixes_families and readout.mixes_families:
+        return [np.arange(curves.n_groups)]
+    return curves.families()
+
+
 def _batches(curves: Curves, readout: Readout, family: Ints) -> list[slice]:
     if not len(readout.at):
         return []
+    if len(family) == 1:
+        return [slice(None)]
     return batches(len(family), readout.cost(curves, curves.axis(family[0])))

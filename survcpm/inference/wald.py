@@ -1,5 +1,6 @@
 """Limits and p-values from an estimate and its standard error."""
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from scipy import special
 from survcpm.arrays import Floats
 
 
+@lru_cache(maxsize=16)
 def critical_value(alpha: float) -> float:
     """The z of a two-sided 1 - alpha interval."""
     if not 0 < alpha < 1:

@@ -16,7 +16,9 @@ TIE_TOLERANCE = 1e-10
 
 def same_value(a: ArrayLike, b: ArrayLike) -> Bools:
     """Whether a and b count as one value. Two whole numbers never merge."""
-    a, b = np.broadcast_arrays(np.asarray(a, dtype=float), np.asarray(b, dtype=float))
+    a, b = np.asarray(a, dtype=float), np.asarray(b, dtype=float)
+    if a.shape != b.shape:
+        a, b = np.broadcast_arrays(a, b)
     same = np.empty(a.size, dtype=bool)
     ordering.fill_same(a.reshape(-1), b.reshape(-1), TIE_TOLERANCE, same.view(np.uint8))
     return same.reshape(a.shape)
@@ -71,6 +73,13 @@ class Timeline:
     def row_strata(self) -> Ints:
         return np.repeat(np.arange(self.n_strata, dtype=np.int32), np.diff(self.row_starts))
 
+    def reached(self, strata: Ints, at: Floats) -> Ints:
+        """The last position at or under each value, or -1: (G, 1) with (1, m) or (G, m)."""
+        found = np.empty((max(len(strata), len(at)), at.shape[1]), dtype=np.intp)
+        strata, at = np.asarray(strata, dtype=np.intp), np.ascontiguousarray(at, dtype=float)
+        ordering.fill_reached(self.values, self.starts, strata, at, TIE_TOLERANCE, found)
+        return found
+
     def take(self, rows: Ints) -> "Timeline":
         """Keep these rows, given in increasing order. Positions keep their meaning."""
         return replace(
@@ -103,7 +112,10 @@ def _arrange(
 ) -> Timeline:
     if high is None and entry is None:
         order, positions, values, starts = rank_values(low, strata)
-        return Timeline(order, values, starts, positions, exact[order])
+        alike = np.count_nonzero(exact) == len(exact)
+        return Timeline(
+            order, values, starts, positions, exact.copy() if alike else exact.take(order)
+        )
     bounds = [bound for bound in (low, high, entry) if bound is not None]
     repeated = None if strata is None else np.tile(strata, len(bounds))
     order, positions, values, starts = rank_values(np.concatenate(bounds), repeated)
@@ -116,7 +128,7 @@ def _arrange(
         values,
         starts,
         placed[0],
-        exact[order],
+        exact.take(order),
         None if high is None else placed[1],
         None if entry is None else placed[-1],
         strict_high,

@@ -20,3 +20,6 @@ def fill_same(a: Floats, b: Floats, tolerance: float, same_out: NDArray[np.uint8
 def fill_passed(
     values: Floats, at: Floats, inclusive: bool, tolerance: float, counts_out: Ints
 ) -> None: ...
+def fill_reached(
+    values: Floats, starts: Ints, strata: Ints, at: Floats, tolerance: float, positions_out: Ints
+) -> None: ...

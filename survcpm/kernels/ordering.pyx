@@ -3,6 +3,7 @@
 from libc.math cimport fabs, floor
 from libc.stdint cimport uint64_t
 
+from survcpm.kernels.addresses cimport from_item
 from survcpm.kernels.vector cimport bits_of, vectorised
 
 
@@ -84,34 +85,59 @@ def fill_same(const double[:] a, const double[:] b, double tolerance, unsigned c
             same_out[i] = same_value(a[i], b[i], tolerance)
 
 
+cdef void count_passed(const double* values, Py_ssize_t n, const double* at, Py_ssize_t m,
+                       bint inclusive, double tolerance, Py_ssize_t* counts) noexcept nogil:
+    cdef Py_ssize_t i, low = 0, high, middle
+    cdef double x
+    for i in range(m):
+        x = at[i]
+        # Find the first value that is not under x, looking close to the last answer first.
+        if low > 0 and values[low - 1] >= x:
+            low, high = 0, low
+        else:
+            high = low + 4 if low + 4 < n and values[low + 4] >= x else n
+        while low < high:
+            middle = (low + high) // 2
+            if values[middle] >= x:
+                high = middle
+            else:
+                low = middle + 1
+        if low < n and values[low] == x:
+            counts[i] = low + inclusive
+        elif inclusive:
+            counts[i] = low + (low < n and same_value(values[low], x, tolerance))
+        else:
+            counts[i] = low - (low > 0 and same_value(values[low - 1], x, tolerance))
+
+
 def fill_passed(const double[::1] values, const double[::1] at, bint inclusive, double tolerance,
                 Py_ssize_t[::1] counts_out):
     """Count the increasing `values` that are under each of `at`, or the same if `inclusive`.
 
     NaN is past them all. Increasing `at` take linear time.
     """
-    cdef Py_ssize_t i, low = 0, high, middle, n = values.shape[0]
-    cdef double x
+    if at.shape[0]:
+        with nogil:
+            count_passed(from_item(values, 0), values.shape[0], &at[0], at.shape[0], inclusive,
+                         tolerance, &counts_out[0])
+
+
+def fill_reached(const double[::1] values, const int[::1] starts, const Py_ssize_t[:, :] strata,
+                 const double[:, ::1] at, double tolerance, Py_ssize_t[:, ::1] positions_out):
+    """In each stratum, the last position at or under each of `at`; -1 where there is none.
+
+    `strata` is a column. It and `at` have one row, or one for each row of the output.
+    """
+    cdef Py_ssize_t row, i, stratum, start, m = at.shape[1]
+    cdef Py_ssize_t* found
     with nogil:
-        for i in range(at.shape[0]):
-            x = at[i]
-            # Find the first value that is not under x, looking close to the last answer first.
-            if low > 0 and values[low - 1] >= x:
-                low, high = 0, low
-            else:
-                high = low + 4 if low + 4 < n and values[low + 4] >= x else n
-            while low < high:
-                middle = (low + high) // 2
-                if values[middle] >= x:
-                    high = middle
-                else:
-                    low = middle + 1
-            if low < n and values[low] == x:
-                counts_out[i] = low + inclusive
-            elif inclusive:
-                counts_out[i] = low + (low < n and same_value(values[low], x, tolerance))
-            else:
-                counts_out[i] = low - (low > 0 and same_value(values[low - 1], x, tolerance))
+        for row in range(positions_out.shape[0] if m else 0):
+            stratum, found = strata[min(row, strata.shape[0] - 1), 0], &positions_out[row, 0]
+            start = starts[stratum]
+            count_passed(from_item(values, start), starts[stratum + 1] - start,
+                         &at[min(row, at.shape[0] - 1), 0], m, True, tolerance, found)
+            for i in range(m):
+                found[i] = start + found[i] - 1 if found[i] else -1
 
 
 def fill_positions(double[::1] values, const int[::1] stops, double tolerance,

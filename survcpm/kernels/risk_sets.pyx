@@ -1,5 +1,9 @@
 """Counts along the outcome's axis: who is at risk, the product-limit curve, and the cuts."""
 
+from libc.math cimport INFINITY
+
+from survcpm.kernels.vector cimport BLOCK, vectorised
+
 
 def fill_risk_table(const int[::1] position, const unsigned char[::1] exact,
                     const double[::1] weights, const int[::1] starts, double[::1] events_out,
@@ -8,22 +12,21 @@ def fill_risk_table(const int[::1] position, const unsigned char[::1] exact,
 
     `position` is sorted, and `weights` may be None. A row censored at a position outlasts it.
     """
-    cdef Py_ssize_t i, j, stratum
-    cdef double weight, later, censored
+    cdef Py_ssize_t i = position.shape[0] - 1, j, stratum
+    cdef double weight, later, events, censored
     cdef bint weighted = weights is not None
     with nogil:
-        events_out[:] = 0.0
-        survivors_out[:] = 0.0
-        for i in range(position.shape[0]):
-            weight = weights[i] if weighted else 1.0
-            events_out[position[i]] += weight * exact[i]
-            survivors_out[position[i]] += weight * (1 - exact[i])
-        for stratum in range(starts.shape[0] - 1):
+        for stratum in range(starts.shape[0] - 2, -1, -1):
             later = 0.0
             for j in range(starts[stratum + 1] - 1, starts[stratum] - 1, -1):
-                censored = survivors_out[j]
-                survivors_out[j] = later + censored
-                later += censored + events_out[j]
+                events = censored = 0.0
+                while i >= 0 and position[i] == j:
+                    weight = weights[i] if weighted else 1.0
+                    events += weight * exact[i]
+                    censored += weight * (1 - exact[i])
+                    i -= 1
+                events_out[j], survivors_out[j] = events, later + censored
+                later += censored + events
 
 
 cdef inline void add_exactly(double* total, double term) noexcept nogil:
@@ -68,24 +71,79 @@ def fill_survivor_sums(const int[::1] entry, const int[::1] position,
                 i -= 1
 
 
+cdef vectorised find_shares(const double* events, const double* survivors, Py_ssize_t n,
+                            double* failing, double* lasting) noexcept nogil:
+    cdef Py_ssize_t j
+    cdef double at_risk, empty
+    for j in range(n):
+        at_risk = events[j] + survivors[j]
+        empty = 0.0 if at_risk > 0.0 else 1.0
+        failing[j] = events[j] / (at_risk + empty)
+        lasting[j] = (survivors[j] + empty) / (at_risk + empty)
+
+
 def fill_product_limit(const double[::1] events, const double[::1] survivors,
                        const int[::1] starts, double[::1] survival_out, double[::1] cdf_out):
     """S and 1 - S just after each position (Kaplan and Meier, 1958), each to full precision.
 
     The outputs may be the inputs.
     """
-    cdef Py_ssize_t j, stratum
-    cdef double survival, cdf, at_risk
+    cdef double failing[BLOCK]
+    cdef double lasting[BLOCK]
+    cdef Py_ssize_t j, stratum, start, size
+    cdef double survival, cdf
     with nogil:
         for stratum in range(starts.shape[0] - 1):
-            survival, cdf = 1.0, 0.0
-            for j in range(starts[stratum], starts[stratum + 1]):
-                at_risk = events[j] + survivors[j]
-                if at_risk > 0.0:
-                    cdf += survival * (events[j] / at_risk)
-                    survival *= survivors[j] / at_risk
-                survival_out[j] = survival
-                cdf_out[j] = cdf
+            survival, cdf, start = 1.0, 0.0, starts[stratum]
+            while start < starts[stratum + 1]:
+                size = min(<Py_ssize_t>BLOCK, starts[stratum + 1] - start)
+                find_shares(&events[start], &survivors[start], size, failing, lasting)
+                for j in range(size):
+                    cdf += survival * failing[j]
+                    survival *= lasting[j]
+                    survival_out[start + j], cdf_out[start + j] = survival, cdf
+                start += size
+
+
+cdef vectorised greenwood_terms(const double* events, const double* survivors, Py_ssize_t n,
+                                double* terms) noexcept nogil:
+    cdef Py_ssize_t j
+    cdef double product, term
+    for j in range(n):
+        product = (events[j] + survivors[j]) * survivors[j]
+        term = events[j] / product
+        terms[j] = term if product > 0.0 else 0.0
+
+
+def fill_greenwood_terms(const double[::1] events, const double[::1] survivors,
+                         double[::1] terms_out):
+    """The variance of each step of log S; 0 where the curve falls to 0, and has no error left."""
+    with nogil:
+        greenwood_terms(&events[0], &survivors[0], events.shape[0], &terms_out[0])
+
+
+def fill_steps(const double[::1] values, const double[::1] events, Py_ssize_t start,
+               Py_ssize_t stop, double[::1] steps_out):
+    """Gather the values of the positions start:stop that hold an event, and return their number."""
+    cdef Py_ssize_t j, count = 0
+    with nogil:
+        for j in range(start, stop):
+            steps_out[count] = values[j]
+            count += events[j] > 0.0
+    return count
+
+
+def fill_ends(const double[::1] values, const double[::1] events, const double[::1] survivors,
+              const int[::1] starts, double[::1] ends_out):
+    """Each stratum's last value at risk if some outlast it, else +inf; -inf if it has no rows."""
+    cdef Py_ssize_t j, stratum
+    with nogil:
+        for stratum in range(ends_out.shape[0]):
+            ends_out[stratum] = -INFINITY
+            for j in range(starts[stratum + 1] - 1, starts[stratum] - 1, -1):
+                if events[j] > 0.0 or survivors[j] > 0.0:
+                    ends_out[stratum] = values[j] if survivors[j] > 0.0 else INFINITY
+                    break
 
 
 def fill_running_sums(const double[::1] terms, const int[::1] starts, double[::1] sums_out):

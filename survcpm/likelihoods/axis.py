@@ -61,7 +61,7 @@ class Axis:
         return np.isnan(at) | (self.passed(at) > self.passed(np.array([start])))
 
     def is_past_end(self, at: Floats) -> Bools:
-        return (at > self.end) & ~same_value(at, self.end)
+        return is_past(at, self.end)
 
     def just_before(self, at: Floats) -> Floats:
         """Values v with P(Y > v) = P(Y >= at)."""
@@ -97,6 +97,11 @@ class Axis:
             end = given
         steps, start = self.steps[later], max(self.start, given)
         return replace(self, steps=steps, lows=lows, highs=highs, start=start, end=end, gaps=gaps)
+
+
+def is_past(at: Floats, end: Floats | float) -> Bools:
+    past = at > end
+    return past & ~same_value(at, end) if np.count_nonzero(past) else past
 
 
 def union(axes: Sequence[Axis]) -> Axis:

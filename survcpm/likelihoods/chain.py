@@ -10,9 +10,6 @@ from survcpm.kernels.censored import LOWER_MASS, LOWER_SLOPE, UPPER_MASS, UPPER_
 from survcpm.kernels.threads import in_pieces
 from survcpm.likelihoods.information import BaselineBlock, NotPositiveDefinite
 
-# Past this many entries, a Newton step eliminates the border as it builds it.
-_STORED_BORDER = 20_000
-
 
 def sum_at_cuts(
     rows: BoundedRows, derivatives: Floats, gradient_out: Floats, chain_out: Floats
@@ -121,9 +118,9 @@ class ChainBlock(Chain, BaselineBlock):
         return border_of(self._rows, self._derivatives)
 
     def _streams(self, target: Floats) -> bool:
-        rows = self._rows
-        large = self.size * rows.n_columns > _STORED_BORDER and 64 * self.size >= rows.n_rows
-        return large and target.ndim == 1 and "solved_border" not in vars(self)
+        """Whether to eliminate the border as it is built. With few cuts, storing it is quicker."""
+        many_cuts = 64 * self.size >= self._rows.n_rows
+        return many_cuts and target.ndim == 1 and "solved_border" not in vars(self)
 
     def reduce(self, target: Floats) -> Floats:
         if not self._streams(target):
@@ -136,12 +133,13 @@ class ChainBlock(Chain, BaselineBlock):
             rows.fill_eliminated(self._derivatives, factor, target, start, stop, carried, gram)
             return carried, gram
 
-        total, incoming = np.zeros((p + 1, p + 1)), np.zeros(p + 1)
-        for carried, gram in in_pieces(piece, rows.n_tiles, p * rows.n_rows // rows.n_tiles):
+        cost = p * rows.n_rows // rows.n_tiles
+        (incoming, total), *others = in_pieces(piece, rows.n_tiles, cost)
+        for carried, gram in others:
             # A piece's true columns are its own plus `incoming` times its last column.
-            cross = np.outer(incoming, gram[-1, :-1] + 0.5 * gram[-1, -1] * incoming)
-            total += gram[:-1, :-1] + (cross + cross.T)
-            incoming = carried[:-1] + carried[-1] * incoming
+            cross = np.outer(incoming[:-1], gram[-1, :-1] + 0.5 * gram[-1, -1] * incoming[:-1])
+            total[:-1, :-1] += gram[:-1, :-1] + (cross + cross.T)
+            incoming = carried + carried[-1] * incoming
         self.explained = total[:p, :p]
         return total[:p, p]
 

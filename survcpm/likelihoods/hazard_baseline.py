@@ -107,7 +107,7 @@ class HazardBaseline:
         timeline = table.timeline
         last = timeline.low[timeline.row_starts[stratum + 1] - 1]
         end = float(timeline.values[last]) if table.survivors[last] > 0 else np.inf
-        return Axis(timeline.values[table.event_positions(stratum)], end)
+        return Axis(table.event_values(stratum), end)
 
     def alpha(self, stratum: int, at: Floats) -> Floats:
         return np.append(np.inf, self._own(stratum))[self.axis(stratum).passed(at)]

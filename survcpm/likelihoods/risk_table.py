@@ -1,6 +1,6 @@
 """Who is at risk along the outcome's axis, and the product-limit curve that follows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -23,10 +23,11 @@ class RiskTable:
     weights: Floats | None
     events: Floats
     survivors: Floats
+    _axes: dict[int, Axis] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
     def of(cls, timeline: Timeline, weights: Floats | None) -> "RiskTable":
-        events, survivors = np.empty((2, len(timeline.values)))
+        events, survivors = np.empty(len(timeline.values)), np.empty(len(timeline.values))
         risk_sets.fill_risk_table(
             timeline.low, timeline.exact.view(np.uint8), weights, timeline.starts, events, survivors
         )
@@ -87,11 +88,12 @@ class RiskTable:
         return before[:-1]
 
     def positions(self, stratum: int) -> slice:
-        return slice(*self.timeline.starts[stratum : stratum + 2].tolist())
+        starts = self.timeline.starts
+        return slice(starts.item(stratum), starts.item(stratum + 1))
 
     def product_limit(self) -> tuple[Floats, Floats]:
         """S and 1 - S just after each position."""
-        survival, cdf = np.empty((2, len(self.events)))
+        survival, cdf = np.empty(len(self.events)), np.empty(len(self.events))
         risk_sets.fill_product_limit(
             self.events, self.survivors, self.timeline.starts, survival, cdf
         )
@@ -130,27 +132,28 @@ class RiskTable:
         where = self.positions(stratum)
         return np.flatnonzero(self.events[where] > 0) + where.start
 
-    def axis(self, stratum: int) -> Axis:
-        """The product-limit curve's axis. It ends at the first gap, if there is one."""
-        if stratum not in self._axes:
-            self._axes[stratum] = self._find_axis(stratum)
-        return self._axes[stratum]
+    def event_values(self, stratum: int) -> Floats:
+        where = self.positions(stratum)
+        steps = np.empty(where.stop - where.start)
+        values = self.timeline.values
+        return steps[: risk_sets.fill_steps(values, self.events, where.start, where.stop, steps)]
 
     @cached_property
-    def _axes(self) -> dict[int, Axis]:
-        return {}
+    def ends(self) -> Floats:
+        """The `end` of each stratum's axis: its first gap, if it has one."""
+        values, starts = self.timeline.values, self.timeline.starts
+        ends = np.empty(len(starts) - 1)
+        risk_sets.fill_ends(values, self.events, self.survivors, starts, ends)
+        for stratum, positions in self.gaps.items():
+            ends[stratum] = values[positions[0]]
+        return ends
 
-    def _find_axis(self, stratum: int) -> Axis:
-        timeline = self.timeline
-        steps = timeline.values.take(self.event_positions(stratum))
-        first_row, stop_row = timeline.row_starts[stratum : stratum + 2]
-        if first_row == stop_row:
-            return Axis(steps, -np.inf)
-        if stratum in self.gaps:
-            end = float(timeline.values[self.gaps[stratum][0]])
-            return Axis(steps[steps <= end], end)
-        last = timeline.low[stop_row - 1]
-        return Axis(steps, float(timeline.values[last]) if self.survivors[last] > 0 else np.inf)
+    def axis(self, stratum: int) -> Axis:
+        """That of the product-limit curve."""
+        if stratum not in self._axes:
+            steps, end = self.event_values(stratum), self.ends.item(stratum)
+            self._axes[stratum] = Axis(steps[steps <= end] if stratum in self.gaps else steps, end)
+        return self._axes[stratum]
 
 
 def sum_over_survivors(timeline: Timeline, terms: Floats) -> Floats:

@@ -65,8 +65,8 @@ def cpm(
         A positive coefficient means larger Y.
     """
     sample = regression_sample(formula, data, weights=weights, cluster=cluster, missing=missing)
-    model = choose_model("cpm", sample, link, baseline, None, penalty)
-    return fit_sample(sample, replace(model, nodes=nodes), robust)
+    model = choose_model("cpm", sample, link, baseline, None, penalty, nodes)
+    return fit_sample(sample, model, robust)
 
 
 def aft(
@@ -89,8 +89,8 @@ def aft(
     model, and its effects are time ratios. A positive coefficient means longer survival.
     """
     sample = regression_sample(formula, data, weights=weights, cluster=cluster, missing=missing)
-    model = choose_model("aft", sample, link, baseline, None, penalty)
-    return fit_sample(sample, replace(model, nodes=nodes), robust)
+    model = choose_model("aft", sample, link, baseline, None, penalty, nodes)
+    return fit_sample(sample, model, robust)
 
 
 def cox(
@@ -118,12 +118,18 @@ def cox(
     The other arguments are those of `cpm`.
     """
     sample = regression_sample(formula, data, weights=weights, cluster=cluster, missing=missing)
-    model = choose_model("cox", sample, None, None, method, penalty)
-    return fit_sample(sample, replace(model, nodes=nodes), robust)
+    model = choose_model("cox", sample, None, None, method, penalty, nodes)
+    return fit_sample(sample, model, robust)
 
 
 def choose_model(
-    call: Any, sample: Sample, link: str | None, baseline: Any, method: str | None, penalty: Any
+    call: Any,
+    sample: Sample,
+    link: str | None,
+    baseline: Any,
+    method: str | None,
+    penalty: Any,
+    nodes: int | None = None,
 ) -> Model:
     """The model that the function named `call` fits; None stands for its default."""
     if call not in ("cpm", "aft", "cox"):
@@ -132,13 +138,13 @@ def choose_model(
         if method is not None:
             raise ValueError(f"method= belongs to cox, not to {call}.")
         link = {"cpm": "logit", "aft": "probit"}[call] if link is None else link
-        return Model(call, named_link(link), baseline or "free", penalty=penalty)
+        return Model(call, named_link(link), baseline or "free", penalty=penalty, nodes=nodes)
     if link is not None or baseline is not None:
         raise ValueError("link= and baseline= belong to cpm and aft, not to cox.")
     if method is None:
         stratified = sample.strata is not None and sample.outcome.kind == "survival"
         method = "efron" if stratified and sample.random is None else "full"
-    return Model(call, named_link("loglog"), method=method, penalty=penalty)
+    return Model(call, named_link("loglog"), method=method, penalty=penalty, nodes=nodes)
 
 
 def fit_sample(sample: Sample, model: Model, robust: bool | None = None) -> Fit:
@@ -162,13 +168,11 @@ def solve_sample(
 
 def fitted_of(sample: Sample, model: Model, scaling: Scaling, estimate: Estimate) -> Fitted:
     clusters, strata, random = sample.clusters, sample.strata, sample.random
+    names = [None if groups is None else groups.name for groups in (clusters, strata, random)]
+    if names != [model.cluster, model.strata, model.random]:
+        model = replace(model, cluster=names[0], strata=names[1], random=names[2])
     return Fitted(
-        replace(
-            model,
-            cluster=None if clusters is None else clusters.name,
-            strata=None if strata is None else strata.name,
-            random=None if random is None else random.name,
-        ),
+        model,
         Description.of(sample),
         sample.design.encoder,
         scaling,

@@ -93,7 +93,7 @@ class Description:
         """The values on the axis, increasing, and as they are to be shown."""
         at = self.to_axis(values)
         if self.levels is None:
-            at = at if (at[1:] >= at[:-1]).all() else np.sort(at)
+            at.sort()
             return at, at
         order = np.argsort(at, kind="stable")
         shown = pd.Series([values] if np.ndim(values) == 0 else list(values)).to_numpy()
@@ -130,15 +130,15 @@ class Description:
 
 def to_numbers(values: Any, subject: str) -> Floats:
     """One number or a list of them, as our own flat array; a timedelta counts days."""
-    array = np.atleast_1d(np.asarray(values))
+    array = np.array(values, ndmin=1)
     if array.dtype.kind in "mO" and pd.api.types.infer_dtype(array).startswith("timedelta"):
         array = np.asarray(pd.to_timedelta(array.ravel()) / pd.Timedelta(days=1))
     try:
         if array.dtype.kind not in "biufO":
             raise TypeError
-        numbers = array.astype(float).ravel()
+        numbers = array.astype(float, copy=False).ravel()
     except (TypeError, ValueError):
         numbers = np.array([np.nan])
-    if np.isnan(numbers).any():
+    if np.count_nonzero(np.isnan(numbers)):
         raise DataError(f"{subject} must be a number or a list of numbers, none of them missing.")
     return numbers

@@ -20,12 +20,13 @@ from survcpm.inference.wald import critical_value
 from survcpm.inputs.messages import name_values
 from survcpm.results.bounds import bounds_by_group
 from survcpm.results.description import Description, to_numbers
+from survcpm.results.frames import column_of, frame_of, index_of, tiled
 from survcpm.results.life_table import cell_table, life_table, overview
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_COLUMNS = ("estimate", "se", "lower", "upper", "p")
+_COLUMNS = ("group", "at", "estimate", "se", "lower", "upper", "p")
 
 
 class Options(TypedDict, total=False):
@@ -80,7 +81,7 @@ class Distributions:
     @cached_property
     def groups(self) -> pd.Index:
         """The groups' labels, in order."""
-        return pd.Index(self._groups, name=self._group_name, tupleize_cols=False)
+        return index_of(self._groups, self._group_name)
 
     @property
     def llf(self) -> float:
@@ -305,8 +306,9 @@ class Distributions:
 
     @staticmethod
     def _frame(values: Floats, groups: pd.Index, at: Any, n_columns: int) -> pd.DataFrame:
-        columns = {"group": groups.repeat(len(at)), "at": np.tile(at, len(groups))}
-        for place, name in enumerate(_COLUMNS[:n_columns]):
-            known = place < len(values)
-            columns[name] = values[place].ravel() if known else np.full(values[0].size, np.nan)
-        return pd.DataFrame(columns, copy=False)
+        """`values` has the first of `n_columns`, and becomes the frame's own."""
+        values = values.reshape(len(values), -1)[:n_columns]
+        parts = [column_of(groups).repeat(len(at)), tiled(at, len(groups)), values]
+        if len(values) < n_columns:
+            parts.append(np.full((n_columns - len(values), values.shape[1]), np.nan))
+        return frame_of(index_of(_COLUMNS[: 2 + n_columns]), parts)

@@ -1,7 +1,7 @@
 """An estimate together with the names and scales that turn it back into the user's terms."""
 
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -19,6 +19,7 @@ from survcpm.inputs.encoder import Encoder
 from survcpm.inputs.rows import Scaling
 from survcpm.likelihoods.links import Link
 from survcpm.results.description import Description
+from survcpm.results.frames import index_of
 
 PARTIAL_METHODS = ("efron", "breslow")
 
@@ -87,7 +88,7 @@ class Fitted:
 
     @cached_property
     def names(self) -> pd.Index:
-        return _index(self.encoder.names).view()
+        return index_of(self.encoder.names)
 
     @cached_property
     def units(self) -> Floats:
@@ -164,9 +165,3 @@ class Fitted:
         scaling, n = self.scaling, len(self.strata_labels or [0])
         x = np.tile(-scaling.centres / scaling.scales, (n, 1))
         return self.estimate.curves(x, scaling.offset(np.zeros(n)), np.arange(n))
-
-
-@lru_cache(maxsize=64)
-def _index(names: tuple[str, ...]) -> pd.Index:
-    """Building an index of texts costs as much as a small fit, and simulations repeat one."""
-    return pd.Index(names, dtype=None if names else object)
