@@ -9,6 +9,7 @@ from survcpm.arrays import Floats, Ints
 from survcpm.inference.curves import link_limits
 from survcpm.inference.wald import critical_value
 from survcpm.inputs.timeline import rank_values
+from survcpm.kernels import group_sums
 from survcpm.likelihoods.links import LINKS
 
 
@@ -23,17 +24,12 @@ class OneWay:
     unit: float
 
     @classmethod
-    def of(cls, values: Floats, codes: Ints, counts: Floats | None) -> "OneWay":
+    def of(cls, values: Floats, codes: Ints, n_groups: int, counts: Floats | None) -> "OneWay":
         """`counts` says how many rows each stands for."""
         origin = float(values[0])
-        scaled = values - origin
-        unit = max(float(scaled.max()), -float(scaled.min())) or 1.0
-        scaled /= unit
-        sizes = np.bincount(codes, counts).astype(float)
-        means = np.bincount(codes, scaled if counts is None else counts * scaled) / sizes
-        scaled -= means[codes]
-        scaled *= scaled
-        within = float((scaled if counts is None else counts * scaled).sum())
+        unit = max(float(values.max()) - origin, origin - float(values.min())) or 1.0
+        sizes, means = np.empty((2, n_groups))
+        within = group_sums.fill_means(values, codes, counts, origin, unit, sizes, means)
         return cls(sizes, origin + unit * means, means - sizes @ means / sizes.sum(), within, unit)
 
     @property

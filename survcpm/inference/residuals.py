@@ -56,6 +56,11 @@ def influence(estimate: Estimate) -> Floats:
 
 def _efficient_scores(estimate: Estimate) -> Floats:
     solution = estimate.solution
+    if isinstance(solution.likelihood, PartialLikelihood):
+        residuals = solution.likelihood.hazards(solution.theta).score_residuals(
+            solution.solved.rows.x
+        )
+        return np.negative(residuals, out=residuals)
     # The solution's own evaluation is from before the last step, which moves the seventh digit.
     evaluation, p = solution.likelihood.evaluate(solution.theta), len(solution.finite_slopes)
     directions = evaluation.information.expand(np.zeros((len(evaluation.gradient), p)), np.eye(p))

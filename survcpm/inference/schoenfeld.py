@@ -33,7 +33,9 @@ def schoenfeld(estimate: Estimate) -> Floats:
     else:
         times = EventTimes(rows.timeline, rows.weights)
         means = _hazard_weighted_means(estimate, times)
-    return rows.x[:, times.event_rows] - means[:, times.event_times]
+    residuals = rows.x.take(times.event_rows, axis=1)
+    residuals -= means.take(times.event_times, axis=1)
+    return residuals
 
 
 def departures(estimate: Estimate) -> tuple[Floats, Floats]:

@@ -19,3 +19,12 @@ def fill_group_sums(
     expected_out: Floats,
     shared_out: Floats,
 ) -> None: ...
+def fill_means(
+    values: Floats,
+    codes: Ints,
+    counts: Floats | None,
+    origin: float,
+    unit: float,
+    sizes_out: Floats,
+    means_out: Floats,
+) -> float: ...

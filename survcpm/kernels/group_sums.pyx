@@ -1,4 +1,4 @@
-"""The sums behind the log-rank test, with work for each row in proportion to the groups."""
+"""The sums behind tests that compare groups: the log-rank test, and analysis of variance."""
 
 import numpy as np
 
@@ -79,3 +79,33 @@ def fill_group_sums(const int[::1] position, const unsigned char[::1] exact,
                 settle(&s, g)
             state[:, :] = 0.0
             s.hazard = s.spread = 0.0
+
+
+def fill_means(const double[::1] values, const Py_ssize_t[::1] codes, const double[::1] counts,
+               double origin, double unit, double[::1] sizes_out, double[::1] means_out):
+    """Each group's size and its mean of (value - origin) / unit. `counts` may be None.
+
+    Returns the sum of squares within the groups, in that unit.
+    """
+    cdef Py_ssize_t i, group, lane, n_groups = sizes_out.shape[0]
+    # Rows take turns among four sums, so that a row need not wait for the one before it.
+    cdef double[:, :, ::1] sums = np.zeros((n_groups, 4, 2))
+    cdef double squares[4]
+    cdef double count, deviation
+    cdef bint counted = counts is not None
+    squares[:] = [0.0, 0.0, 0.0, 0.0]
+    with nogil:
+        for i in range(values.shape[0]):
+            count = counts[i] if counted else 1.0
+            sums[codes[i], i & 3, 0] += count
+            sums[codes[i], i & 3, 1] += count * ((values[i] - origin) / unit)
+        for group in range(n_groups):
+            sizes_out[group] = means_out[group] = 0.0
+            for lane in range(4):
+                sizes_out[group] += sums[group, lane, 0]
+                means_out[group] += sums[group, lane, 1]
+            means_out[group] /= sizes_out[group]
+        for i in range(values.shape[0]):
+            deviation = (values[i] - origin) / unit - means_out[codes[i]]
+            squares[i & 3] += (counts[i] if counted else 1.0) * deviation * deviation
+    return (squares[0] + squares[1]) + (squares[2] + squares[3])

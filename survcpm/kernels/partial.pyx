@@ -49,6 +49,16 @@ def fill_event_sums(const int[::1] stop, const double[::1] event_risk,
                 sums_out[column, max(stop[i] - 1, 0)] += event_risk[i] * values[column, i]
 
 
+def add_at_events(const int[::1] stop, const double[::1] factors, const double[:, ::1] values,
+                  double[:, ::1] totals):
+    """Add to each row its factor times the values at its last time: (m, k) to (m, n)."""
+    cdef Py_ssize_t i, column
+    with nogil:
+        for column in range(values.shape[0]):
+            for i in range(stop.shape[0]):
+                totals[column, i] += factors[i] * values[column, max(stop[i] - 1, 0)]
+
+
 cdef vectorised untied_terms(const double* weights, const double* at_risk, Py_ssize_t k,
                              double* jumps, double* squares, double* log_total) noexcept nogil:
     cdef double logs[BLOCK]

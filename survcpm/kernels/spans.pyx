@@ -7,6 +7,8 @@ whole (Rump, Ogita and Oishi, 2008). Where even that is too little, a tree only 
 
 from libc.math cimport INFINITY, exp, fabs
 
+from survcpm.kernels.vector cimport vectorised
+
 
 def fill_span_sums(const int[::1] first, const int[::1] stop, const double[::1] risk,
                    const double[:, ::1] values, double[:, ::1] scratch, double[:, ::1] sums_out):
@@ -14,27 +16,33 @@ def fill_span_sums(const int[::1] first, const int[::1] stop, const double[::1] 
 
     `scratch` has the shape (k + 1, 2).
     """
-    cdef Py_ssize_t i, j, column, n = first.shape[0], k = sums_out.shape[1]
-    cdef double grid, term, coarse, fine
+    cdef Py_ssize_t i, j, column, entry, n = first.shape[0], k = sums_out.shape[1]
+    cdef double grid, term, coarse, fine, entering, entering_fine
     cdef double* changes = &scratch[0, 0]
     cdef double* place
     cdef const double* value
     with nogil:
         for column in range(values.shape[0]):
             value = &values[column, 0]
-            grid = 4.0 * total_size(value, &risk[0], n)
+            bound_sums(value, &risk[0], n, &grid)
             for j in range(2 * k + 2):
                 changes[j] = 0.0
-            for i in range(n):
-                term = risk[i] * value[i]
-                coarse = (term + grid) - grid
-                fine = term - coarse
-                place = changes + 2 * <Py_ssize_t>stop[i]
-                place[0] += coarse
-                place[1] += fine
-                place = changes + 2 * <Py_ssize_t>first[i]
-                place[0] -= coarse
-                place[1] -= fine
+            i = 0
+            while i < n:
+                # Rows that enter together would each wait for the one before, were this in memory.
+                entry, entering, entering_fine = first[i], 0.0, 0.0
+                while i < n and first[i] == entry:
+                    term = risk[i] * value[i]
+                    coarse = (term + grid) - grid
+                    fine = term - coarse
+                    place = changes + 2 * <Py_ssize_t>stop[i]
+                    place[0] += coarse
+                    place[1] += fine
+                    entering += coarse
+                    entering_fine += fine
+                    i += 1
+                changes[2 * entry] -= entering
+                changes[2 * entry + 1] -= entering_fine
             coarse = fine = 0.0
             for j in range(k, 0, -1):
                 coarse += changes[2 * j]
@@ -50,7 +58,7 @@ def fill_span_totals(const int[::1] first, const int[::1] stop, const double[::1
     cdef double grid, part, coarse, fine
     with nogil:
         for column in range(values.shape[0]):
-            grid = 4.0 * total_size(&values[column, 0], NULL, k)
+            bound_sums(&values[column, 0], NULL, k, &grid)
             scratch[0, 0] = scratch[0, 1] = coarse = fine = 0.0
             for j in range(k):
                 part = (values[column, j] + grid) - grid
@@ -64,20 +72,22 @@ def fill_span_totals(const int[::1] first, const int[::1] stop, const double[::1
                 )
 
 
-cdef double total_size(const double* values, const double* risk, Py_ssize_t n) noexcept nogil:
-    cdef double sizes[8]
+cdef vectorised bound_sums(const double* values, const double* risk, Py_ssize_t n,
+                           double* grid) noexcept nogil:
+    """Four times the sum of the terms' sizes: no sum of them comes near it."""
+    cdef double sizes[16]
     cdef Py_ssize_t i, lane, block
-    for lane in range(8):
+    for lane in range(16):
         sizes[lane] = 0.0
-    for block in range(n // 8):
-        for lane in range(8):
-            i = 8 * block + lane
+    for block in range(n // 16):
+        for lane in range(16):
+            i = 16 * block + lane
             sizes[lane] += fabs(values[i] * (1.0 if risk == NULL else risk[i]))
-    for i in range(n - n % 8, n):
+    for i in range(n - n % 16, n):
         sizes[0] += fabs(values[i] * (1.0 if risk == NULL else risk[i]))
-    for lane in range(1, 8):
+    for lane in range(1, 16):
         sizes[0] += sizes[lane]
-    return sizes[0]
+    grid[0] = 4.0 * sizes[0]
 
 
 # In the tree, time j is node k + j and node v has the children 2v and 2v + 1. Each node holds its

@@ -9,6 +9,8 @@ from survcpm.inputs.rows import gram
 from survcpm.kernels import partial
 from survcpm.likelihoods.risk_sums import RiskSums
 
+_WORKING_ENTRIES = 15_000
+
 
 class Hazards:
     """Efron's method takes d tied events in d equal steps, with a share f = 0, 1/d, ... of each
@@ -81,7 +83,6 @@ class Hazards:
         """
         times, (at_risk, failing) = self.times, self.moments(values)
         plain, mixed, square = self.squares
-        residuals = np.empty(values.shape)
         if factors is None:
             excess = times.observed - self.expected
         else:
@@ -93,21 +94,22 @@ class Hazards:
             failing = None if failing is None else failing * factors
         if not times.size:
             return np.zeros(values.shape)
-        last = np.maximum(times.stop.astype(np.intp) - 1, 0)
-        # One column at a time keeps the temporaries small.
-        for j, row in enumerate(residuals):
-            own, tied = at_risk[j : j + 1], None if failing is None else failing[j : j + 1]
+        residuals, lost = values * excess, -times.observed
+        # A few columns at a time keep the temporaries small.
+        width = max(_WORKING_ENTRIES // len(excess), 1)
+        for start in range(0, len(values), width):
+            part = slice(start, start + width)
+            own, tied = at_risk[part], None if failing is None else failing[part]
             if tied is None:
                 drift = self._over_steps(own * plain, None)
             else:
                 drift = self._over_steps(own * plain - tied * mixed, own * mixed - tied * square)
-            np.multiply(values[j], excess, out=row)
-            row += drift[0]
-            row -= times.observed * self.means((own, tied))[0].take(last)
+            partial.add_at_events(times.stop, lost, self.means((own, tied)), drift)
+            residuals[part] += drift
         return residuals
 
     def _over_steps(self, whole: Floats, spared: Floats | None) -> Floats:
         totals = self.sums.while_at_risk(whole)
         if spared is not None:
-            totals -= self.sums.event_risk * spared.take(self.times.stop - 1, axis=1)
+            partial.add_at_events(self.times.stop, -self.sums.event_risk, spared, totals)
         return totals

@@ -50,22 +50,22 @@ class EventTimes:
     def first(self) -> Ints:
         timeline = self.timeline
         if timeline.entry is None:
-            return np.repeat(self.starts[:-1], np.diff(timeline.row_starts))
+            return self.starts[:-1].repeat(timeline.row_starts[1:] - timeline.row_starts[:-1])
         return self._passed[1:][timeline.entry]
 
     @cached_property
     def positions(self) -> Ints:
         """Each time's position on the timeline."""
-        return np.flatnonzero(np.diff(self._passed))
+        return (self._passed[1:] > self._passed[:-1]).nonzero()[0]
 
     @cached_property
     def event_rows(self) -> Ints:
-        return np.flatnonzero(self.timeline.exact)
+        return self.timeline.exact.nonzero()[0]
 
     @cached_property
     def event_times(self) -> Ints:
         """The time of each of `event_rows`."""
-        return self.stop[self.event_rows].astype(np.intp) - 1
+        return self.stop.take(self.event_rows).astype(np.intp) - 1
 
     @cached_property
     def observed(self) -> Floats:

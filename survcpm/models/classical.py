@@ -98,7 +98,7 @@ def t_test(
             raise ValueError("A paired test takes no weights: give each pair its own rows.")
         sample, groups, rows = _read_pairs("t_test", formula, data, pair, missing)
         values = _numbers(sample)[rows]
-        found = OneWay.of(values[1] - values[0], np.zeros(rows.shape[1], dtype=np.intp), None)
+        found = OneWay.of(values[1] - values[0], np.zeros(rows.shape[1], dtype=np.intp), 1, None)
         _need_spread(found, np.abs(values).max(), f"differences in {sample.outcome.name!r}")
         name, sizes, means, df = "Paired t-test", found.sizes[0], values.mean(axis=1), found.df[1]
         difference, error = found.means, found.unit * np.sqrt(found.within / df / found.sizes)
@@ -239,7 +239,7 @@ def _numbers(sample: Sample) -> Floats:
 
 
 def _sums_of_squares(sample: Sample, groups: Groups) -> OneWay:
-    found = OneWay.of(_numbers(sample), groups.codes, sample.weights)
+    found = OneWay.of(_numbers(sample), groups.codes, len(groups.labels), sample.weights)
     _need_spread(found, np.abs(found.means).max(), f"values of {sample.outcome.name!r} in a group")
     return found
 
@@ -255,7 +255,7 @@ def _rank_test(
     """The test, and each sorted row's level, group and count."""
     order, levels, ranks = one_way.sorted_midranks(sample.outcome.low, sample.weights)
     codes, counts = groups.codes[order], None if sample.weights is None else sample.weights[order]
-    found = OneWay.of(ranks, codes, counts)
+    found = OneWay.of(ranks, codes, len(groups.labels), counts)
     table = {"n": found.sizes, "mean rank": found.means}
     test = _chi_square_test(name, found.rank_statistic(), found.df[0], sample, groups, table)
     return test, levels, codes, counts

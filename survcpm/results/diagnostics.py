@@ -21,6 +21,7 @@ from survcpm.results.diagnostic_limits import (
     refuse_shrunk,
 )
 from survcpm.results.fitted import Fitted
+from survcpm.results.frames import frame_of, index_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -79,13 +80,14 @@ class DiagnosticMethods:
         )
         if robust and clusters is not None:
             statistic[df > clusters.max()] = np.nan
-        frame = pd.DataFrame(
-            {"statistic": statistic, "df": df.astype(int), "p": special.chdtrc(df, statistic)},
-            pd.Index([*(term.name for term in terms), "total"], name="term"),
+        frame = frame_of(
+            index_of(("statistic", "df", "p"), "sandwich score test" if robust else "score test"),
+            [statistic.copy(), df.astype(int), special.chdtrc(df, statistic)],
+            index_of((*(term.name for term in terms), "total"), "term"),
         )
-        frame.columns.name = "sandwich score test" if robust else "score test"
         frame.attrs |= {"transform": transform, "robust": robust}
-        if untested := frame.index[np.isnan(statistic)].tolist():
+        if np.count_nonzero(np.isnan(statistic)):
+            untested = frame.index[np.isnan(statistic)].tolist()
             warn(
                 f"The data hold no test of parallelism for {name_values(untested, 12)}: there are "
                 "too few clusters, or too few events at which the rows at risk differ in it.",
@@ -198,11 +200,12 @@ class DiagnosticMethods:
 def _data_order(fitted: Fitted, sources: Ints) -> tuple[Ints, pd.Index]:
     """The order that puts these rows of the sample as in the data, and then their labels."""
     places = np.full(fitted.description.nobs, -1)
-    places[sources] = np.arange(len(sources))
+    places[sources.astype(np.intp)] = np.arange(len(sources))
     labels = fitted.description.labels
     if len(sources) == len(places):
         return places, labels.view()
-    return places[places >= 0], labels[places >= 0]
+    present = (places >= 0).nonzero()[0]
+    return places.take(present), labels.take(present)
 
 
 def _by_coefficient(
@@ -212,10 +215,13 @@ def _by_coefficient(
     solution = fitted.estimate.solution
     timeline = solution.solved.rows.timeline
     order, labels = _data_order(
-        fitted, timeline.order[timeline.exact] if events else timeline.order
+        fitted, timeline.order.compress(timeline.exact) if events else timeline.order
     )
-    table = np.full((len(units), len(order)), np.nan)
-    for column, row in zip(solution.columns, values, strict=True):
-        if np.isfinite(solution.slopes[column]):
-            table[column] = row[order] * units[column] + 0.0
-    return pd.DataFrame(table.T, labels, fitted.names.view(), copy=False)
+    table = values.take(order, axis=1)
+    if solution.separation is not None:
+        kept, table = table, np.full((len(units), len(order)), np.nan)
+        table[solution.columns] = kept
+        table[~np.isfinite(solution.slopes)] = np.nan
+    table *= units[:, None]
+    table += 0.0  # No -0.0 is shown.
+    return frame_of(fitted.names.view(), [table], labels)
