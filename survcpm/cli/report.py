@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from survcpm.cli.console import say
-from survcpm.cli.reading import encoding_option, where_option
+from survcpm.cli.reading import encoding_option, sheet_option, where_option
 
 _Command = Callable[..., None]
 _UNITS = click.Choice(["days", "weeks", "months", "years"], case_sensitive=False)
@@ -67,6 +67,7 @@ def _list_option(name: str, metavar: str, text: str) -> Callable[[_Command], _Co
 @click.option("--alpha", default=0.05, show_default=True, metavar="A", help="Limits cover 1 - A.")
 @click.option("--title", help="The heading of the report.")
 @encoding_option
+@sheet_option
 @click.option("--out", required=True, type=_PATH, help="The report: .html, or .docx for Word.")
 @click.option("--results", type=_PATH, help="A .csv file for every number, unrounded.")
 def report(file: Path, out: Path, results: Path | None, **options: Any) -> None:

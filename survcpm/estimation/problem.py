@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.linalg import lapack
 
 from survcpm.arrays import Bools, Floats, Ints
+from survcpm.deferred import lapack
 from survcpm.errors import ConvergenceError
 from survcpm.estimation.newton import TOLERANCE, Ascent, Failure, Newton, StepRule, plain_step
 from survcpm.estimation.secant import SecantRule

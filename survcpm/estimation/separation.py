@@ -7,9 +7,9 @@ programmes over the slopes alone search it, adding the broken constraints as the
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import linalg
 
 from survcpm.arrays import Bools, Floats, Ints
+from survcpm.deferred import linalg
 from survcpm.errors import ConvergenceError
 from survcpm.likelihoods.protocol import Likelihood
 

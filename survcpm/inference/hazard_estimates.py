@@ -2,9 +2,9 @@
 
 import numpy as np
 from numpy.polynomial import polynomial
-from scipy import special
 
 from survcpm.arrays import Floats
+from survcpm.deferred import special
 from survcpm.likelihoods.risk_table import RiskTable
 
 

@@ -7,9 +7,9 @@ degrees of freedom, or NaN where the data cannot give one.
 from dataclasses import replace
 
 import numpy as np
-from scipy import linalg
 
 from survcpm.arrays import Floats
+from survcpm.deferred import linalg
 from survcpm.errors import ConvergenceError
 from survcpm.estimation.newton import Ascent
 from survcpm.estimation.problem import Solution, solve

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
 
 from survcpm.arrays import Floats
+from survcpm.deferred import special
 from survcpm.inference.location_scale import LocationScale
 from survcpm.inputs.outcome import Outcome
 from survcpm.likelihoods.links import Link

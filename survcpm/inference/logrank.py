@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import special
 
 from survcpm.arrays import Floats, Ints
+from survcpm.deferred import special
 from survcpm.errors import DataError
 from survcpm.inference.jackknife import Influence
 from survcpm.kernels import group_sums, risk_sets

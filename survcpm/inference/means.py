@@ -1,11 +1,12 @@
 """The mean and the restricted mean: areas under a curve."""
 
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
-from scipy import special
 
 from survcpm.arrays import Floats, Ints
+from survcpm.deferred import special
 from survcpm.errors import DataError
 from survcpm.inference.curves import Curves
 from survcpm.inference.reading import GradientReadout, Interval
@@ -13,9 +14,13 @@ from survcpm.inference.wald import wald_p
 from survcpm.likelihoods.axis import Axis
 
 # A smooth curve is integrated between its quantiles at these levels of S, by Gauss's rule.
-_LEVELS = special.expit(np.arange(32.0, -33.0, -2.0))[None, :]
-_NODES, _WEIGHTS = special.roots_sh_legendre(10)
-_TAIL_NODES, _TAIL_WEIGHTS = special.roots_laguerre(4)
+_LEVELS = 1 / (1 + np.exp(np.arange(-32.0, 33.0, 2.0)[None, :]))
+
+
+@cache
+def _gauss_rules() -> tuple[Floats, Floats, Floats, Floats]:
+    """The nodes and weights on (0, 1), and those for a tail."""
+    return (*special.roots_sh_legendre(10), *special.roots_laguerre(4))
 
 
 class RestrictedMean(GradientReadout):
@@ -181,8 +186,9 @@ def _smooth_rule(
         edges = np.maximum(edges, 1e-290)
     scaled = np.log(edges) if logarithmic else edges
     widths = np.diff(scaled)[..., None]
-    nodes = (scaled[:, :-1, None] + widths * _NODES).reshape(len(edges), -1)
-    weights = (widths * _WEIGHTS).reshape(len(edges), -1)
+    unit_nodes, unit_weights, tail_nodes, tail_masses = _gauss_rules()
+    nodes = (scaled[:, :-1, None] + widths * unit_nodes).reshape(len(edges), -1)
+    weights = (widths * unit_weights).reshape(len(edges), -1)
     if not logarithmic:
         # The Cauchy distribution has no mean.
         lacking = curves.link.name == "cauchit" and (start == -np.inf or tau == np.inf)
@@ -198,8 +204,8 @@ def _smooth_rule(
     ) / np.log(1.01) - 1
     finite = excess > 0.02
     excess = np.where(finite, excess, 1.0)
-    tail = last * np.exp(_TAIL_NODES / excess)
-    tail_weights = tail * (_TAIL_WEIGHTS * np.exp(_TAIL_NODES)) / excess
+    tail = last * np.exp(tail_nodes / excess)
+    tail_weights = tail * (tail_masses * np.exp(tail_nodes)) / excess
     base = np.where(finite, edges[:, :1], np.inf)
     weights = np.where(finite, np.hstack([weights, tail_weights]), 0.0)
     return base, np.hstack([nodes, tail]), weights

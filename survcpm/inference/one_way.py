@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
 
 from survcpm.arrays import Floats, Ints
+from survcpm.deferred import special
 from survcpm.inference.curves import link_limits
 from survcpm.inference.wald import critical_value
 from survcpm.inputs.timeline import rank_values

@@ -2,8 +2,7 @@
 
 import math
 
-from scipy import special
-
+from survcpm.deferred import special
 from survcpm.inference.wald import critical_value
 
 

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
-from scipy import special
 
 from survcpm.arrays import Floats, Ints
 from survcpm.inference.curves import Curves
@@ -141,7 +140,7 @@ class Pseudomedian(InvertedReadout):
 
     at = np.array([np.nan])
     # A smooth curve is summed over these probabilities, evenly spaced on the logit scale.
-    _SHARES = special.expit(np.arange(-24.0, 24.1, 0.5))[None, :]
+    _SHARES = 1 / (1 + np.exp(-np.arange(-24.0, 24.1, 0.5)[None, :]))
     _MASSES = 0.5 * _SHARES * (1 - _SHARES)
 
     def cost(self, curves: Curves, axis: Axis) -> int:

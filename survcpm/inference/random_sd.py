@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy import special
 
 from survcpm.arrays import Floats
+from survcpm.deferred import special
 from survcpm.errors import ConvergenceError
 from survcpm.estimation.problem import Solution, solve
 from survcpm.inference.profile import crossing

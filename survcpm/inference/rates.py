@@ -1,9 +1,9 @@
 """Limits for event rates and their ratios: exact for counts, robust for fractional weights."""
 
 import numpy as np
-from scipy import special
 
 from survcpm.arrays import Floats
+from survcpm.deferred import special
 from survcpm.inference.wald import critical_value, wald_p
 
 

@@ -4,9 +4,9 @@ After separation they are the limits, in which rows are compared only with those
 """
 
 import numpy as np
-from scipy import special
 
 from survcpm.arrays import Floats
+from survcpm.deferred import special
 from survcpm.inference.estimate import Estimate
 from survcpm.inference.variance import ModelCovariance
 from survcpm.likelihoods.free import CutScores, StepBaseline

@@ -8,9 +8,9 @@ law that is free of the unknowns (Deng, Han and Zhang, 2021), with longer tails 
 from collections.abc import Callable
 
 import numpy as np
-from scipy import special
 
 from survcpm.arrays import Floats
+from survcpm.deferred import special
 from survcpm.inference.wald import critical_value
 from survcpm.inputs.timeline import same_value
 from survcpm.likelihoods.axis import Axis

@@ -1,12 +1,13 @@
 """Limits and p-values from an estimate and its standard error."""
 
 from functools import lru_cache
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
-from scipy import special
 
 from survcpm.arrays import Floats
+from survcpm.kernels.normal import two_tails_in_place
 
 
 @lru_cache(maxsize=16)
@@ -14,13 +15,15 @@ def critical_value(alpha: float) -> float:
     """The z of a two-sided 1 - alpha interval."""
     if not 0 < alpha < 1:
         raise ValueError(f"alpha={alpha!r} must lie between 0 and 1: 0.05 gives 95% limits.")
-    return float(-special.ndtri(alpha / 2))
+    return -NormalDist().inv_cdf(alpha / 2)
 
 
 def wald_p(estimate: Any, se: Any) -> Floats:
     """The two-sided p-value for a true value of 0."""
     with np.errstate(all="ignore"):
-        return 2 * special.ndtr(-np.abs(estimate / se))
+        p = np.asarray(estimate / se, float, order="C")
+    two_tails_in_place(p.reshape(-1))
+    return p[()]
 
 
 def root(variance: Floats) -> Floats:

@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg import lapack
 
 from survcpm.arrays import Floats, Ints
 from survcpm.errors import DataError
 from survcpm.inputs.sample import Sample
 from survcpm.inputs.timeline import Timeline, make_timeline
 from survcpm.kernels import products
+from survcpm.kernels.dense import cholesky
 from survcpm.kernels.threads import in_pieces
 
 # A column is redundant when the columns before it leave less than this share of its variance.
@@ -190,7 +190,7 @@ def refuse_redundant(rows: Rows, names: Sequence[str]) -> None:
 
 
 def first_dependent(moments: Floats, tolerance: float) -> int | None:
-    factor, failed = lapack.dpotrf(moments)
+    factor, failed = cholesky(moments)
     small = np.flatnonzero(factor.diagonal()[: failed - 1 if failed else None] ** 2 < tolerance)
     if len(small):
         return int(small[0])

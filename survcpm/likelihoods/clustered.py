@@ -7,9 +7,9 @@ scores. The first part is tridiagonal, or nearly, and preconditions conjugate gr
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg import lapack
 
 from survcpm.arrays import Bools, Floats, Ints
+from survcpm.deferred import lapack
 from survcpm.likelihoods.chain import damp_derivatives
 from survcpm.likelihoods.information import BaselineBlock, NotPositiveDefinite
 from survcpm.likelihoods.linked import LinkedBlock, relabel

@@ -8,9 +8,9 @@ import math
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.linalg import lapack
 
 from survcpm.arrays import Bools, Floats, Ints
+from survcpm.deferred import lapack
 from survcpm.likelihoods.information import Information, NotPositiveDefinite
 from survcpm.likelihoods.intervals import IntervalEvaluation, IntervalLikelihood
 from survcpm.likelihoods.protocol import Baseline, Evaluation, Likelihood

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg import lapack
 
 from survcpm.arrays import Floats, Ints
+from survcpm.kernels.dense import cholesky_solve
 
 
 class NotPositiveDefinite(Exception):
@@ -18,8 +18,8 @@ def solve_positive(matrix: Floats, target: Floats) -> Floats:
     """Solve a small positive definite system."""
     if not target.size:
         return np.zeros(target.shape)
-    _, solution, failed = lapack.dposv(matrix, target)
-    if failed:
+    solution = cholesky_solve(matrix, target)
+    if solution is None:
         raise NotPositiveDefinite
     return solution
 

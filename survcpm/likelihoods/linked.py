@@ -8,9 +8,9 @@ iterations suffice at any size.
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg import lapack
 
 from survcpm.arrays import Bools, Floats, Ints
+from survcpm.deferred import lapack
 from survcpm.kernels import supports
 from survcpm.kernels.censored import COUPLING, LOWER_MASS, UPPER_MASS, BoundedRows
 from survcpm.likelihoods.chain import Chain, border_of, damp_derivatives

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
 
 from survcpm.arrays import Floats
+from survcpm.deferred import special
 from survcpm.kernels.links import NAMES
 
 
@@ -88,18 +88,18 @@ def _squared(u: Floats) -> Floats:
 _ALL = (
     Link(
         "logit",
-        special.expit,
+        lambda u: special.expit(u),
         lambda u: special.expit(-u),
-        special.log_expit,
+        lambda u: special.log_expit(u),
         lambda u: special.expit(u) * special.expit(-u),
         _logit_quantile,
         1.7,
     ),
     Link(
         "probit",
-        special.ndtr,
+        lambda u: special.ndtr(u),
         lambda u: special.ndtr(-u),
-        special.log_ndtr,
+        lambda u: special.log_ndtr(u),
         lambda u: np.exp(-0.5 * _squared(u)) / np.sqrt(2 * np.pi),
         lambda p, q: np.copysign(special.ndtri(np.minimum(p, q)), p - q),
         1.0,

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 
 import numpy as np
-from scipy import special
 
 from survcpm.arrays import Bools, Floats, Ints
+from survcpm.deferred import special
 from survcpm.kernels import quadrature
 from survcpm.kernels.quadrature import ERROR, LANES, MOST_NODES, NodeScores
 from survcpm.kernels.threads import in_pieces

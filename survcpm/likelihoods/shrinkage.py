@@ -6,7 +6,6 @@ from functools import cached_property
 import numpy as np
 
 from survcpm.arrays import Bools, Floats, Ints
-from survcpm.kernels.lasso import fill_best_change
 from survcpm.likelihoods.information import NotPositiveDefinite, solve_positive
 
 # A strength or curvature that no data can overcome. Infinity would make NaN of 0 × it.
@@ -41,6 +40,8 @@ class Shrinkage:
     def best_change(self, slopes: Floats, gradient: Floats, information: Floats) -> Floats:
         if not self.lasso.any():
             return solve_positive(information + np.diag(self.ridge), gradient - self.ridge * slopes)
+        from survcpm.kernels.lasso import fill_best_change  # It loads SciPy's BLAS.
+
         change = np.empty(len(slopes))
         information = np.ascontiguousarray(information)
         if not fill_best_change(information, gradient, slopes, self.lasso, self.ridge, change):

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from survcpm.arrays import Floats, Ints
+from survcpm.deferred import special
 from survcpm.errors import DataError, FormulaError
 from survcpm.inference import one_way
 from survcpm.inference.one_way import OneWay

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from survcpm.arrays import Floats, Ints
+from survcpm.deferred import special
 from survcpm.errors import ConvergenceError, DataError, warn
 from survcpm.inference import nesting
 from survcpm.inference.random_sd import boundary_p

@@ -8,9 +8,6 @@ from survcpm.inputs.rows import Rows, Scaling, arrange_rows, refuse_redundant
 from survcpm.inputs.sample import Sample
 from survcpm.likelihoods.partial import Partial
 from survcpm.models.free_baseline import free_problem
-from survcpm.models.parametric_baseline import parametric_problem
-from survcpm.models.penalties import apply_penalty
-from survcpm.models.random_intercept import add_random_intercept
 from survcpm.results.description import Description
 from survcpm.results.fitted import PARTIAL_METHODS, Model
 
@@ -24,8 +21,13 @@ def pose_problem(
     rows, scaling = arranged or arrange_rows(sample, model.sign)
     problem = _unpenalised(sample, model, rows)
     if model.penalty is not None:
+        from survcpm.models.penalties import apply_penalty
+
         problem = apply_penalty(problem, model.penalty, sample)
-    problem = add_random_intercept(problem, sample, model)
+    if sample.random is not None or model.nodes is not None:
+        from survcpm.models.random_intercept import add_random_intercept
+
+        problem = add_random_intercept(problem, sample, model)
     if problem.penalty is None:
         refuse_redundant(rows, sample.design.encoder.names)
     elif len(exempt := problem.penalty.exempt.nonzero()[0]):
@@ -45,6 +47,8 @@ def _unpenalised(sample: Sample, model: Model, rows: Rows) -> Problem:
             )
         return Problem(rows, Partial(efron=model.method == "efron"))
     if model.baseline != "free":
+        from survcpm.models.parametric_baseline import parametric_problem
+
         return parametric_problem(sample, rows, model.link, model.baseline)
     _refuse_many_strata(sample)
     return free_problem(rows, model.link)

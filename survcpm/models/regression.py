@@ -13,7 +13,6 @@ from survcpm.inputs.rows import Scaling
 from survcpm.inputs.sample import Sample, regression_sample
 from survcpm.likelihoods.links import named_link
 from survcpm.models.problems import pose_problem
-from survcpm.models.random_intercept import solve_random
 from survcpm.results.description import Description
 from survcpm.results.fit import Fit
 from survcpm.results.fitted import Fitted, Model
@@ -160,7 +159,12 @@ def solve_sample(
     sample: Sample, model: Model, robust: bool, problem: Problem, scaling: Scaling
 ) -> Fitted:
     random = sample.random
-    solution = solve(problem) if random is None else solve_random(problem, random.name, model)
+    if random is None:
+        solution = solve(problem)
+    else:
+        from survcpm.models.random_intercept import solve_random
+
+        solution = solve_random(problem, random.name, model)
     independent = sample.clusters or random
     estimate = Estimate(solution, robust, None if independent is None else independent.codes)
     return fitted_of(sample, model, scaling, estimate)

@@ -111,6 +111,7 @@ def trial_report(
     alpha: float = 0.05,
     title: str | None = None,
     encoding: str | None = None,
+    sheet: str | None = None,
 ) -> TrialReport:
     """The tables and figures of a trial's time-to-event analysis, for two or more arms.
 
@@ -159,6 +160,7 @@ def trial_report(
         alpha=alpha,
         title=title,
         encoding=encoding,
+        sheet=sheet,
     )
     source = read_source(data, options)
     trial = prepare_trial(source, options)

@@ -62,6 +62,7 @@ class Options:
     alpha: float
     title: str | None
     encoding: str | None
+    sheet: str | None
 
     def __post_init__(self) -> None:
         critical_value(self.alpha)

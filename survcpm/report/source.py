@@ -63,7 +63,9 @@ def _read(data: Any, options: Options, time: str) -> Source:
         rows = _to_frame(open_table(data), columns)
         return Source(rows, time, None, {"Input": "A table in memory", **_digest(rows)})
     path = Path(data)
-    rows = read_table(path, columns, encoding=options.encoding, optional=_ADTTE_LABELS)
+    rows = read_table(
+        path, columns, encoding=options.encoding, sheet=options.sheet, optional=_ADTTE_LABELS
+    )
     facts = {"Input": path.name}
     if sheet := rows.attrs.get("sheet"):
         facts["Sheet"] = str(sheet)

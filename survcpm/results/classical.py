@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
+from survcpm.deferred import special
 from survcpm.errors import ConvergenceError, DataError
 from survcpm.inference.linear_tests import likelihood_ratio, score_statistic
 from survcpm.inference.wald import critical_value

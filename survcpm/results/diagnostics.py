@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from survcpm.arrays import Floats, Ints
+from survcpm.deferred import special
 from survcpm.errors import DataError, warn
 from survcpm.inference import residuals, schoenfeld
 from survcpm.inference.parallelism import Trend

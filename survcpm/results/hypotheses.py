@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
+from survcpm.deferred import special
 from survcpm.errors import DataError, warn
 from survcpm.inference import linear_tests
 from survcpm.inference.concordance import Concordance, fitted_concordance

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from survcpm.arrays import Floats, Ints
+from survcpm.deferred import special
 from survcpm.errors import DataError, InfiniteEstimateWarning, warn
 from survcpm.inference.estimate import Estimate
 from survcpm.inference.linear_tests import likelihood_ratio, wald_statistic

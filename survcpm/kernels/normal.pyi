@@ -1,0 +1,3 @@
+from survcpm.arrays import Floats
+
+def two_tails_in_place(z: Floats) -> None: ...
