@@ -7,6 +7,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from survcpm.arrays import Bools, Floats, Ints
+from survcpm.inference.interpolation import Interpolation
 from survcpm.inference.rough_band import rough_band
 from survcpm.inference.variance import BATCH
 from survcpm.inference.wald import critical_value, root
@@ -73,6 +74,15 @@ class Curves(ABC):
         """That of each group's axis."""
         return self.axis(groups[0, 0]).end
 
+    def hide(self, groups: Ints, at: Floats, values: Floats) -> Floats:
+        """NaN for what was read inside an assay's cell."""
+        axis = self.axis(groups[0, 0])
+        return values if axis.highs is None else np.where(axis.is_hidden(at), np.nan, values)
+
+    def condensed(self) -> "tuple[Curves, Interpolation] | None":
+        """For very many curves: a few, from whose averages all of theirs can be interpolated."""
+        return None
+
     def counts(self, group: int) -> tuple[RiskTable, int] | None:
         """The risk table behind a group, and its stratum there."""
         return None
@@ -108,8 +118,7 @@ class Curves(ABC):
 
     def valid_band(self, groups: Ints, at: Floats, alpha: float) -> tuple[Floats, Floats, Floats]:
         """The same where that method is valid, and otherwise limits that are."""
-        axis = self.axis(groups[0, 0])
-        if not axis.rough:
+        if not (self.no_delta_method and (axis := self.axis(groups[0, 0])).rough):
             return self.band(groups, at, alpha)
         lower, upper = rough_band(axis, partial(self.band, groups), at, alpha)
         return np.full(lower.shape, np.nan), lower, upper

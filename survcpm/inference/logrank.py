@@ -36,12 +36,14 @@ class GroupComparison:
         """The χ²; 0 if no two groups can be compared, and NaN if the covariance is singular."""
         if not self.df:
             return 0.0
+        if self.df == 1:
+            j = self.free.item()
+            variance, difference = self.covariance[j, j], self.observed[j] - self.expected[j]
+            return float(difference**2 / variance) if variance > 0 else np.nan
         differences = (self.observed - self.expected)[self.free]
         covariance = self.covariance[self.free][:, self.free]
         if (covariance.diagonal() <= 0).any():
             return np.nan
-        if self.df == 1:
-            return float(differences[0] ** 2 / covariance[0, 0])
         errors = np.sqrt(covariance.diagonal())
         sizes, axes = np.linalg.eigh(covariance / errors / errors[:, None])
         if sizes[0] < 1e-12:
@@ -69,7 +71,7 @@ def compare_groups(
     refuse_many_groups(n_groups, MAX_GROUPS)
     timeline = table.timeline
     groups = groups.astype(np.int32, copy=False).take(timeline.order)
-    observed, expected = np.zeros((2, n_groups))
+    observed, expected = np.zeros(n_groups), np.zeros(n_groups)
     shared = np.zeros((n_groups, n_groups))
     group_sums.fill_group_sums(
         timeline.low,
@@ -88,8 +90,10 @@ def compare_groups(
         shared,
     )
     shared = shared + shared.T
-    np.fill_diagonal(shared, 0.0)
-    covariance = np.diag(shared.sum(axis=1)) - shared
+    diagonal = slice(None, None, n_groups + 1)
+    shared.flat[diagonal] = 0.0
+    covariance = 0.0 - shared
+    covariance.flat[diagonal] = shared.sum(axis=1)
     if robust:
         covariance = _robust_covariance(table, groups, n_groups, emphasis)
     return GroupComparison(observed, expected, covariance, free_groups(shared))
@@ -108,8 +112,8 @@ def free_groups(shared: Floats) -> Ints:
 
     Leaving out the best informed group keeps the others' covariance far from singular.
     """
-    if shared[0, 1:].all():  # The usual case: one set.
-        return np.flatnonzero(np.arange(len(shared)) != shared.sum(axis=1).argmax())
+    if np.count_nonzero(shared[0, 1:]) == len(shared) - 1:  # The usual case: one set.
+        return (np.arange(len(shared)) != shared.sum(axis=1).argmax()).nonzero()[0]
     unseen, free = np.ones(len(shared), dtype=bool), []
     for first in np.argsort(-shared.sum(axis=1)).tolist():
         waiting = [first] if unseen[first] else []

@@ -36,9 +36,7 @@ class PointReadout(Readout):
         """The values at which S matters, each with the derivative in S there."""
 
     def estimate(self, curves: Curves, groups: Ints) -> Floats:
-        values, axis = self.value(curves, groups), curves.axis(groups[0, 0])
-        if axis.highs is not None:
-            values = np.where(axis.is_hidden(self._row), np.nan, values)
+        values = curves.hide(groups, self._row, self.value(curves, groups))
         if self.extend or not np.count_nonzero(past := is_past(self._row, curves.end(groups))):
             return values
         return np.where(past, np.nan, values)

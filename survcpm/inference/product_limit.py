@@ -43,6 +43,9 @@ class ProductLimit(Curves):
     def end(self, groups: Ints) -> Floats:
         return self.counted.ends[groups]
 
+    def hide(self, groups: Ints, at: Floats, values: Floats) -> Floats:
+        return values
+
     def counts(self, group: int) -> tuple[RiskTable, int]:
         return self.counted, group
 

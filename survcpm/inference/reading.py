@@ -32,6 +32,8 @@ class Readout(ABC):
     needs_estimate = True
     # Whether it reads neither an axis's steps nor a gradient, and so can take all groups at once.
     mixes_families = False
+    # Whether it adds up the curve over many steps, so that `Curves.condensed` serves for it.
+    is_average = False
     # For a curve estimated from intervals alone: what the delta method's error must be multiplied
     # by to give valid limits. NaN if no such number is known.
     rough_factor = np.nan
@@ -110,6 +112,8 @@ class GradientReadout(Readout):
 def read(curves: Curves, readout: Readout, alpha: float | None) -> Floats:
     """Estimate, se, lower and upper, as (4, groups, m); only the first if `alpha` is None."""
     _check_size(curves, readout)
+    if alpha is None and readout.is_average and (few := curves.condensed()):
+        return few[1].to_rows(read(few[0], readout, None)[0])[None]
     families = _families(curves, readout)
     if len(families) == 1:
         return read_groups(curves, readout, families[0], alpha)
@@ -196,6 +200,6 @@ def _families(curves: Curves, readout: Readout) -> list[Ints]:
 def _batches(curves: Curves, readout: Readout, family: Ints) -> list[slice]:
     if not len(readout.at):
         return []
-    if len(family) == 1:
+    if len(family) == 1 or (curves.mixes_families and len(family) * len(readout.at) <= 1000):
         return [slice(None)]
     return batches(len(family), readout.cost(curves, curves.axis(family[0])))

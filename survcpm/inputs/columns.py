@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from survcpm.arrays import Bools, Ints
 from survcpm.errors import DataError
+from survcpm.kernels import scans
 
 
 @dataclass(slots=True, eq=False)
@@ -116,7 +117,7 @@ def _from_numpy(values: NDArray[Any], name: str) -> Column:
     kind = values.dtype.kind
     if kind == "f":
         values = np.ascontiguousarray(values, dtype=np.float64)
-        if math.isfinite(np.add.reduce(values)):  # One pass clears the usual column.
+        if scans.all_finite(values):
             return Column(values)
         return Column(values, any_or_none(np.isnan(values)), finite=False)
     if kind in "iub":
@@ -176,9 +177,11 @@ def _split_dictionary(array: Any) -> tuple[NDArray[Any], list[Any]]:
 
 
 def _from_polars(series: Any, name: str) -> Column:
+    kind = series.dtype
+    if kind.is_float() or (kind.is_integer() and not series.null_count()):
+        return _from_numpy(series.to_numpy(), name)
     import polars as pl
 
-    kind = series.dtype
     if kind in (pl.String, pl.Categorical, pl.Enum):
         # Only an Enum has an order of its own: a Categorical's depends on what was read before.
         ranked = kind == pl.Enum

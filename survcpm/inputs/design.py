@@ -1,6 +1,7 @@
 """The right side of a regression: learn its levels and knots, and build its columns."""
 
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any
 
 import pandas as pd
@@ -11,7 +12,7 @@ from survcpm.errors import DataError, FormulaError
 from survcpm.inputs.columns import Column
 from survcpm.inputs.encoder import Component, Encoded, Encoder, Term, add_offsets, build_columns
 from survcpm.inputs.evaluation import Scope
-from survcpm.inputs.formula import Formula
+from survcpm.inputs.formula import MAX_COLUMNS, Formula
 from survcpm.inputs.groups import (
     Groups,
     cross_groups,
@@ -69,7 +70,7 @@ def build_design(
                 sources[variable.name] = column.to_array()
         else:
             values[place] = scope.floats(expression, column)
-            components.append(Component(variable.name, "numeric", expression.text))
+            components.append(_numeric(variable.name, expression.text))
     encoder = lay_out(formula, tuple(components))
     columns = build_columns(scope, components, encoder.recipes, values)
     for name in formula.sources:
@@ -89,6 +90,12 @@ def build_design(
     if scope.centred:
         encoder = replace(encoder, centred=tuple((k, *v) for k, v in scope.centred.items()))
     return Design(columns, add_offsets(scope, formula.offsets), encoder, sources), strata
+
+
+@lru_cache(maxsize=2 * MAX_COLUMNS)
+def _numeric(name: str, expression: str) -> Component:
+    """Equal components are then one object, which `lay_out` finds in its cache at once."""
+    return Component(name, "numeric", expression)
 
 
 def read_strata(

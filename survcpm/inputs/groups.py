@@ -17,6 +17,7 @@ from survcpm.inputs.messages import name_values, suggest
 from survcpm.inputs.syntax import Expression
 from survcpm.inputs.texts import find_lookalikes, find_strays
 from survcpm.inputs.timeline import same_value
+from survcpm.kernels import scans
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,12 +119,12 @@ def distinct_values(column: Column) -> tuple[Ints, list[Any]]:
 def _rank(values: NDArray[Any]) -> tuple[Ints, NDArray[Any]]:
     """Return each value's rank among the distinct values, and those in increasing order."""
     if values.dtype.kind == "i" and len(values):
-        least, most = int(values.min()), int(values.max())
+        values = np.ascontiguousarray(values, dtype=np.int64)
+        least, most = scans.least_and_most(values)
         if most - least <= 4 * len(values):  # Counting beats hashing.
-            shifted = np.subtract(values, least, dtype=np.intp)
-            used = _used(shifted, most - least + 1)
-            codes = shifted if used.all() else (np.cumsum(used) - 1)[shifted]
-            return codes, np.flatnonzero(used) + least
+            room = np.zeros((2, most - least + 1), dtype=np.int64)
+            codes = np.empty(len(values), dtype=np.intp)
+            return codes, room[1, : scans.fill_ranks(values, least, room, codes)]
     codes, distinct = pd.factorize(values)
     order = np.argsort(distinct)
     ranks = np.empty_like(order)
@@ -131,24 +132,12 @@ def _rank(values: NDArray[Any]) -> tuple[Ints, NDArray[Any]]:
     return ranks[codes], distinct[order]
 
 
-def _used(codes: Ints, n_levels: int) -> NDArray[np.bool_]:
-    used = np.zeros(n_levels, dtype=bool)
-    used[codes[:1024]] = True
-    if not used.all():  # Seldom, when the levels are few.
-        used[codes] = True
-    return used
-
-
 def _drop_unused(codes: NDArray[Any], levels: Sequence[Any], sort: bool) -> tuple[Ints, list[Any]]:
-    order = np.flatnonzero(_used(codes, len(levels))).tolist()
-    if sort:
-        order.sort(key=levels.__getitem__)
-    labels = [levels[place] for place in order]
-    if order == list(range(len(order))):
-        return codes.astype(np.intp), labels
-    recode = np.zeros(len(levels), dtype=np.intp)
-    recode[order] = np.arange(len(order))
-    return recode.take(codes), labels
+    codes, used = _rank(codes.astype(np.int64, copy=False))
+    labels = [levels[place] for place in used.tolist()]
+    if sort and (order := sorted(range(len(labels)), key=labels.__getitem__)) != sorted(order):
+        return np.argsort(order).take(codes), [labels[place] for place in order]
+    return codes, labels
 
 
 def find_reference(groups: Groups, reference: object) -> int:

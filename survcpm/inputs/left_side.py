@@ -16,6 +16,7 @@ from survcpm.inputs.outcome import Outcome
 from survcpm.inputs.syntax import Expression
 from survcpm.inputs.texts import fold, to_numbers
 from survcpm.inputs.timeline import same_value
+from survcpm.kernels import scans
 
 _CENSORING_NAMES = frozenset(("cnsr", "censor", "censored", "is_censored"))
 _EVENT_WORDS = re.compile(r"dead|death|died|deceased|event|yes|y|true")
@@ -132,8 +133,10 @@ def _events(scope: Scope, left: LeftSide) -> Bools:
     kind = values.dtype.kind
     if kind == "b":
         return np.ascontiguousarray(values)
-    if kind in "iu" and 0 <= np.bitwise_or.reduce(values) <= 1:
-        return values.astype(bool)
+    if kind in "iu":
+        flags = np.empty(len(values), dtype=np.uint8)
+        if scans.fill_flags(np.ascontiguousarray(values, dtype=np.int64), flags):
+            return flags.view(bool)
     if kind == "M":
         raise DataError(f"{event.subject} holds dates, but an event is 0/1 or a comparison.")
     happened, censored = values == 1, values == 0

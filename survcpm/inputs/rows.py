@@ -191,7 +191,7 @@ def refuse_redundant(rows: Rows, names: Sequence[str]) -> None:
 
 def first_dependent(moments: Floats, tolerance: float) -> int | None:
     factor, failed = cholesky(moments)
-    small = np.flatnonzero(factor.diagonal()[: failed - 1 if failed else None] ** 2 < tolerance)
+    small = (factor.diagonal()[: failed - 1 if failed else None] ** 2 < tolerance).nonzero()[0]
     if len(small):
         return int(small[0])
     return failed - 1 if failed else None

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sized
 from dataclasses import dataclass
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -52,9 +53,9 @@ def open_table(data: Any) -> Table:
         return open_table(pd.DataFrame(data))
     library = type(data).__module__.partition(".")[0]
     if library == "polars" and hasattr(data, "to_series"):
-        return _table(data.columns, pd.RangeIndex(data.height), data.to_series)
+        return _table(data.columns, _numbered(data.height), data.to_series)
     if library == "pyarrow" and hasattr(data, "column_names"):
-        return _table(data.column_names, pd.RangeIndex(data.num_rows), data.column)
+        return _table(data.column_names, _numbered(data.num_rows), data.column)
     raise DataError(
         "The data must be a pandas, polars or pyarrow table, or a dict of arrays, not "
         f"{type(data).__name__}." + (" Call collect() first." if hasattr(data, "collect") else "")
@@ -62,7 +63,11 @@ def open_table(data: Any) -> Table:
 
 
 def _table(names: list[Any], labels: pd.Index, fetch: Callable[[int], Any]) -> Table:
-    return Table(names, labels, fetch, {str(name): place for place, name in enumerate(names)})
+    return Table(names, labels, fetch, dict(zip(map(str, names), count(), strict=False)))
+
+
+def _numbered(n_rows: int) -> pd.Index:
+    return pd.RangeIndex.from_range(range(n_rows))
 
 
 def _pandas_fetcher(frame: pd.DataFrame) -> Callable[[int], Any]:
@@ -99,7 +104,7 @@ def _from_mapping(data: Mapping[Any, Any]) -> Table:
         single = source[()] if isinstance(source, np.ndarray) else source
         return np.fromiter([single], dtype=object).repeat(n_rows)
 
-    return _table(names, pd.RangeIndex(n_rows), fetch)
+    return _table(names, _numbered(n_rows), fetch)
 
 
 def _is_array(source: object) -> bool:

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from survcpm.arrays import Bools, Floats, Ints
 from survcpm.inputs.outcome import Outcome
-from survcpm.kernels import ordering
+from survcpm.kernels import ordering, scans
 
 # Values that differ by less than this share of their size are rounding noise around one value.
 TIE_TOLERANCE = 1e-10
@@ -142,18 +142,18 @@ def rank_values(values: Floats, strata: Ints | None = None) -> tuple[Ints, Ints,
     position of each stratum.
     """
     n = len(values)
-    codes = None if strata is None else np.ascontiguousarray(strata, dtype=np.int32)
-    stops = np.array([n] if codes is None else np.bincount(codes).cumsum(), dtype=np.int32)
-    index_bits = n.bit_length()
+    codes = None if strata is None else np.ascontiguousarray(strata, dtype=np.int64)
+    last = 0 if codes is None else scans.least_and_most(codes)[1]
+    stratum_bits, index_bits = last.bit_length(), n.bit_length()
     keys = np.empty(n, dtype=np.uint64)
-    ordering.fill_sort_keys(values, codes, (len(stops) - 1).bit_length(), index_bits, keys)
+    ordering.fill_sort_keys(values, codes, stratum_bits, index_bits, keys)
     keys.sort()
     order, ordered = np.empty(n, dtype=np.int32), np.empty(n)
     if not ordering.fill_sorted(keys, values, index_bits, order, ordered):
         order[:] = np.lexsort((values,) if codes is None else (values, codes))
         values.take(order, out=ordered)
+    positions, starts = np.empty(n, dtype=np.int32), np.empty(last + 2, dtype=np.int32)
+    ordering.fill_positions(ordered, keys, stratum_bits, TIE_TOLERANCE, positions, starts)
     del keys
-    positions, starts = np.empty(n, dtype=np.int32), np.empty(len(stops) + 1, dtype=np.int32)
-    ordering.fill_positions(ordered, stops, TIE_TOLERANCE, positions, starts)
     distinct = ordered[: starts[-1]]
     return order, positions, distinct if 2 * len(distinct) > n else distinct.copy(), starts

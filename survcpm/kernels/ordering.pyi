@@ -14,7 +14,12 @@ def fill_sorted(
     keys: NDArray[np.uint64], values: Floats, index_bits: int, order_out: Ints, sorted_out: Floats
 ) -> bool: ...
 def fill_positions(
-    values: Floats, stops: Ints, tolerance: float, positions_out: Ints, starts_out: Ints
+    values: Floats,
+    keys: NDArray[np.uint64],
+    stratum_bits: int,
+    tolerance: float,
+    positions_out: Ints,
+    starts_out: Ints,
 ) -> None: ...
 def fill_same(a: Floats, b: Floats, tolerance: float, same_out: NDArray[np.uint8]) -> None: ...
 def fill_passed(

@@ -1,7 +1,7 @@
 """Sorting by one pass of NumPy's vectorised sort over packed keys, and the ranks that follow."""
 
 from libc.math cimport fabs, floor
-from libc.stdint cimport uint64_t
+from libc.stdint cimport int64_t, uint64_t
 
 from survcpm.kernels.addresses cimport from_item
 from survcpm.kernels.vector cimport bits_of, vectorised
@@ -13,8 +13,8 @@ cdef inline uint64_t ordered_bits(double x) noexcept nogil:
     return bits ^ ((0 - (bits >> 63)) | (<uint64_t>1 << 63))
 
 
-cdef vectorised pack(const double* values, const int* strata, Py_ssize_t n, int stratum_bits,
-                     int index_bits, uint64_t* keys) noexcept nogil:
+cdef vectorised pack(const double* values, const int64_t* strata, Py_ssize_t n,
+                     int stratum_bits, int index_bits, uint64_t* keys) noexcept nogil:
     cdef Py_ssize_t i
     cdef uint64_t least = ordered_bits(values[0]), greatest = least, key
     cdef int shift = 0
@@ -31,13 +31,13 @@ cdef vectorised pack(const double* values, const int* strata, Py_ssize_t n, int 
             keys[i] |= <uint64_t>strata[i] << (64 - stratum_bits)
 
 
-def fill_sort_keys(const double[::1] values, const int[::1] strata, int stratum_bits,
+def fill_sort_keys(const double[::1] values, const int64_t[::1] strata, int stratum_bits,
                    int index_bits, uint64_t[::1] keys_out):
     """Pack each row's stratum, the leading bits of its value, and its index into one key.
 
     Needs a row, no NaN, index_bits >= 1, and `strata` unless stratum_bits is 0.
     """
-    cdef const int* codes = &strata[0] if stratum_bits else NULL
+    cdef const int64_t* codes = &strata[0] if stratum_bits else NULL
     with nogil:
         pack(&values[0], codes, values.shape[0], stratum_bits, index_bits, &keys_out[0])
 
@@ -140,30 +140,24 @@ def fill_reached(const double[::1] values, const int[::1] starts, const Py_ssize
                 found[i] = start + found[i] - 1 if found[i] else -1
 
 
-def fill_positions(double[::1] values, const int[::1] stops, double tolerance,
+def fill_positions(double[::1] values, const uint64_t[::1] keys, int stratum_bits, double tolerance,
                    int[::1] positions_out, int[::1] starts_out):
     """Number the distinct values of each stratum, and move them to the front of `values`.
 
-    `values` is sorted within strata, which end at `stops`. A value joins the first of its run
+    `values` is sorted within the strata of `keys`. A value joins the first of its run
     when they are the same by the rule of `fill_same`.
     """
-    cdef Py_ssize_t i, stratum, begin = 0
+    cdef Py_ssize_t i, stratum = -1, own
     cdef int count = 0
     cdef double value, first = 0.0
-    cdef bint distinct
     with nogil:
-        for stratum in range(stops.shape[0]):
-            starts_out[stratum] = count
-            for i in range(begin, stops[stratum]):
-                value = values[i]
-                if i == begin:
-                    distinct = True
-                else:
-                    distinct = not same_value(value, first, tolerance)
-                if distinct:
-                    first = value
-                    values[count] = value
-                    count += 1
-                positions_out[i] = count - 1
-            begin = stops[stratum]
-        starts_out[stops.shape[0]] = count
+        for i in range(values.shape[0]):
+            value, own = values[i], keys[i] >> 1 >> (63 - stratum_bits)
+            if own > stratum or not same_value(value, first, tolerance):
+                while stratum < own:
+                    stratum += 1
+                    starts_out[stratum] = count
+                first = values[count] = value
+                count += 1
+            positions_out[i] = count - 1
+        starts_out[stratum + 1] = count

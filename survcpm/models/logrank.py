@@ -21,6 +21,9 @@ from survcpm.results.description import Description
 from survcpm.results.fit import Fit
 from survcpm.results.fitted import Model
 
+_FULL = Model("cox", named_link("loglog"))
+_STRATIFIED = Model("cox", named_link("loglog"), method="efron")
+
 
 def logrank(
     formula: str,
@@ -51,8 +54,7 @@ def logrank(
         raise FormulaError(f"logrank needs Surv(time, event) on the left, not {outcome.text!r}.")
     check_informative(outcome, parse_formula(formula).left)
     stratified = sample.strata is not None and outcome.kind == "survival"
-    model = Model("cox", named_link("loglog"), method="efron" if stratified else "full")
-    fit_model = postpone_fit(sample, model)
+    fit_model = postpone_fit(sample, _STRATIFIED if stratified else _FULL)
     if outcome.kind != "survival":
         if rho or gamma:
             raise DataError(f"rho= and gamma= need Surv(time, event), not {outcome.text}.")

@@ -1,6 +1,7 @@
 """Curves in full, as a life table, and in brief, as a few lines of text."""
 
 import textwrap
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from survcpm.inference.quantiles import Quantile
 from survcpm.inference.reading import MAX_READOUT, read_groups
 from survcpm.results.bounds import bound_texts
 from survcpm.results.description import Description
+from survcpm.results.frames import column_of, frame_of, index_of, tiled
 from survcpm.results.text import Table, describe_rows, number
 
 _SHOWN_GROUPS = 12
@@ -32,14 +34,11 @@ def life_table(
         size = len(counts["at"])
         values = read_groups(curves, Survival(counts["at"]), family, alpha)
         part = {"group": family.repeat(size)}
-        part |= {name: np.tile(column, len(family)) for name, column in counts.items()}
-        parts.append(pd.DataFrame(part | _estimates(values), copy=False))
-    table = parts[0] if len(parts) == 1 else pd.concat(parts, ignore_index=True)
-    if not table["group"].is_monotonic_increasing:
-        table = table.sort_values("group", kind="stable", ignore_index=True)
-    table["group"] = groups.take(table["group"].to_numpy())
-    table["at"] = description.from_axis(table["at"].to_numpy())
-    return table
+        part |= {name: tiled(column, len(family)) for name, column in counts.items()}
+        parts.append(part | _estimates(values))
+    columns = _joined(parts)
+    columns["at"] = tiled(description.from_axis(columns["at"]), 1)
+    return _with_groups(columns, groups)
 
 
 def cell_table(curves: Curves, groups: pd.Index, alpha: float | None) -> pd.DataFrame:
@@ -54,13 +53,27 @@ def cell_table(curves: Curves, groups: pd.Index, alpha: float | None) -> pd.Data
             steps, highs = np.append(steps, np.inf), np.append(highs, np.inf)
             lows = np.append(lows, axis.end)
         cdf = np.append(read_groups(curves, Cdf(steps[:-1]), one, None), 1.0)
-        cells = {"low": lows, "high": highs, "mass": np.diff(cdf, prepend=0.0)}
+        cells = {"low": lows.copy(), "high": highs.copy(), "mass": np.diff(cdf, prepend=0.0)}
         values = read_groups(curves, Survival(steps), one, alpha)
         values[0, :, -1] = 0.0
         parts.append({"group": one.repeat(len(steps))} | cells | _estimates(values))
-    table = pd.DataFrame({name: np.concatenate([p[name] for p in parts]) for name in parts[0]})
-    table["group"] = groups.take(table["group"].to_numpy())
-    return table
+    return _with_groups(_joined(parts), groups)
+
+
+def _joined(parts: list[dict[str, Any]]) -> dict[str, Any]:
+    """The parts' rows, in the order of their groups."""
+    if len(parts) == 1:
+        return parts[0]
+    columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    if (np.diff(columns["group"]) >= 0).all():
+        return columns
+    order = columns["group"].argsort(kind="stable")
+    return {name: column.take(order) for name, column in columns.items()}
+
+
+def _with_groups(columns: dict[str, Any], groups: pd.Index) -> pd.DataFrame:
+    columns["group"] = column_of(groups).take(columns["group"])
+    return frame_of(index_of(tuple(columns)), list(columns.values()))
 
 
 def _estimates(values: Floats) -> dict[str, Floats]:
