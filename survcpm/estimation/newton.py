@@ -8,7 +8,7 @@ from enum import StrEnum
 import numpy as np
 
 from survcpm.arrays import Floats
-from survcpm.likelihoods.information import Information, NotPositiveDefinite, solve_positive
+from survcpm.likelihoods.information import Information, NotPositiveDefinite
 from survcpm.likelihoods.protocol import Evaluation, Likelihood, SlopePenalty
 
 # Stop when the Newton decrement, g' H⁻¹ g, is this much for each unit of weight. The parameters
@@ -140,14 +140,12 @@ class Newton:
         def maximise(information: Information, gradient: Floats) -> Step:
             if damping:
                 information = information.damped(damping, self.likelihood.rows.total_weight)
-            reduced = information.reduce(gradient)
             if penalty is None:
-                change, cost = solve_positive(information.schur, reduced), 0.0
-            else:
-                change = penalty.best_change(slopes, reduced, information.schur)
-                cost = penalty.rise(slopes, change)
+                direction = information.solve(gradient)
+                return Step(direction, inner(direction, gradient))
+            change = penalty.best_change(slopes, information.reduce(gradient), information.schur)
             direction = information.expand(gradient, change)
-            return Step(direction, inner(direction, gradient) - cost)
+            return Step(direction, inner(direction, gradient) - penalty.rise(slopes, change))
 
         return maximise
 

@@ -3,10 +3,11 @@
 from libc.math cimport sqrt
 
 
-def fill_factor(const double[:, :] matrix, double[:, ::1] lower_out):
+cpdef Py_ssize_t fill_factor(const double[:, :] matrix, double[:, ::1] lower_out):
     """Fill the lower triangle of L, where L L' = matrix, from the matrix's upper triangle.
 
     Returns 0, or the size of the first leading block that is not positive definite.
+    The output may be the input.
     """
     cdef Py_ssize_t i, j, k
     cdef double rest
@@ -24,7 +25,7 @@ def fill_factor(const double[:, :] matrix, double[:, ::1] lower_out):
     return 0
 
 
-def solve_in_place(const double[:, ::1] lower, double[:, ::1] target):
+cpdef void solve_in_place(const double[:, ::1] lower, double[:, :] target):
     """Replace each column t of `target` by the x for which L L' x = t."""
     cdef Py_ssize_t size = lower.shape[0], i, j, k
     for i in range(size):

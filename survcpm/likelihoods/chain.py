@@ -10,6 +10,8 @@ from survcpm.kernels.censored import LOWER_MASS, LOWER_SLOPE, UPPER_MASS, UPPER_
 from survcpm.kernels.threads import in_pieces
 from survcpm.likelihoods.information import BaselineBlock, NotPositiveDefinite
 
+_SMALL_WORK = 12_000
+
 
 def sum_at_cuts(
     rows: BoundedRows, derivatives: Floats, gradient_out: Floats, chain_out: Floats
@@ -116,6 +118,19 @@ class ChainBlock(Chain, BaselineBlock):
     @cached_property
     def border(self) -> Floats:
         return border_of(self._rows, self._derivatives)
+
+    def solve_at_once(self, corner: Floats, target: Floats) -> Floats | None:
+        """In a small fit, NumPy's calls cost more than their arithmetic."""
+        k, p = self.size, len(corner)
+        if target.ndim > 1 or not 0 < (k + p) * p * p <= _SMALL_WORK:
+            return None
+        room, solution = np.empty((k + 2 * p, p)), np.empty(k + p)
+        target = np.ascontiguousarray(target)
+        if not tridiagonal.fill_bordered_solution(
+            self._factor, self.border, corner, target, room, solution
+        ):
+            raise NotPositiveDefinite
+        return solution
 
     def _streams(self, target: Floats) -> bool:
         """Whether to eliminate the border as it is built. With few cuts, storing it is quicker."""

@@ -63,6 +63,10 @@ class BaselineBlock(ABC):
         """T⁻¹ (target - B slopes)"""
         return self.solve(target - self.border @ slopes)
 
+    def solve_at_once(self, corner: Floats, target: Floats) -> Floats | None:
+        """`Information.solve`, where there is a shorter way than by the steps above."""
+        return None
+
 
 class DenseBlock(BaselineBlock):
     """A baseline of few parameters, or none. `metric` is what one unit of damping adds."""
@@ -106,6 +110,8 @@ class Information:
 
     def solve(self, target: Floats) -> Floats:
         """Solve for a target of shape (k + p,) or (k + p, m)."""
+        if (solution := self.block.solve_at_once(self.corner, target)) is not None:
+            return solution
         reduced = self.reduce(target)
         return self.expand(target, solve_positive(self.schur, reduced))
 

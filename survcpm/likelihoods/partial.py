@@ -12,7 +12,7 @@ from survcpm.kernels.nested import NestedRows
 from survcpm.kernels.threads import in_pieces
 from survcpm.likelihoods.hazard_baseline import HazardBaseline
 from survcpm.likelihoods.hazards import Hazards
-from survcpm.likelihoods.information import DenseBlock, Information
+from survcpm.likelihoods.information import DenseBlock, Information, solve_positive
 from survcpm.likelihoods.protocol import Evaluation
 from survcpm.likelihoods.risk_sums import PLAIN_LOG_RISK, EventTimes
 from survcpm.likelihoods.rivals import ordered_pairs
@@ -138,6 +138,9 @@ class _NoBaseline(DenseBlock):
 
     def expand(self, target: Floats, slopes: Floats) -> Floats:
         return target
+
+    def solve_at_once(self, corner: Floats, target: Floats) -> Floats:
+        return solve_positive(corner, target)
 
 
 @dataclass(frozen=True, eq=False)

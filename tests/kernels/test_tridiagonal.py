@@ -41,3 +41,19 @@ def test_row_sums_survive_couplings_that_swamp_them():
 @pytest.mark.parametrize("row_sums", [(0, 0), (-3, 1), (np.nan, 1)])
 def test_a_matrix_that_is_not_positive_definite_is_reported(row_sums):
     assert not tridiagonal.factor_in_place(np.array([(1.0, 0.0), row_sums]))
+
+
+@pytest.mark.parametrize(("k", "p"), [(0, 2), (1, 1), (7, 3)])
+def test_a_bordered_system_is_solved_unless_its_corner_is_too_small(k, p):
+    rng = np.random.default_rng(k)
+    chain, border, target = rng.uniform(1, 2, (2, k)), rng.normal(size=(k, p)), rng.random(k + p)
+    chain[0, -1:] = 0.0
+    couplings = np.diag(chain[0], 1)[:k, :k] + np.diag(chain[0], -1)[:k, :k]
+    block = np.diag(chain[1] + couplings.sum(axis=1)) - couplings
+    corner = border.T @ np.linalg.solve(block, border) + np.eye(p) + 0.5
+    tridiagonal.factor_in_place(chain)
+    room, found = np.empty((k + 2 * p, p)), np.empty(k + p)
+
+    assert tridiagonal.fill_bordered_solution(chain, border, corner, target, room, found)
+    assert_allclose(np.block([[block, border], [border.T, corner]]) @ found, target, atol=1e-12)
+    assert not tridiagonal.fill_bordered_solution(chain, border, corner - 2, target, room, found)
