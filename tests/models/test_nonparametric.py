@@ -135,3 +135,22 @@ def test_each_estimator_names_the_one_for_another_outcome():
         sc.kaplan_meier("t ~ 1", SIX)
     with pytest.raises(sc.FormulaError, match="kaplan_meier"):
         sc.ecdf("Surv(t, e) ~ 1", SIX)
+
+
+@pytest.mark.parametrize("weights", [None, "w"])
+@pytest.mark.parametrize("left", ["Surv(t, e)", "Surv(t / 8, t, e)"])
+@pytest.mark.filterwarnings("ignore:The risk set empties")
+def test_groups_read_together_equal_each_estimated_alone(left, weights):
+    rng = np.random.default_rng(3)
+    data = pd.DataFrame({"t": rng.integers(1, 12, 90) * 1.0, "e": rng.random(90) < 0.7})
+    data = data.assign(g=rng.integers(0, 9, 90), w=rng.uniform(0.5, 2, 90))
+    together = sc.kaplan_meier(f"{left} ~ g", data, weights=weights)
+    alone = [sc.kaplan_meier(f"{left} ~ g", own, weights=weights) for _, own in data.groupby("g")]
+
+    times = [0, 1, 5.5, 10, 11, 12]
+    readouts = {"survival": times, "cdf": times, "cumulative_hazard": times, "quantile": [0.2, 0.5]}
+    for name, at in readouts.items():
+        expected = pd.concat([getattr(one, name)(at) for one in alone], ignore_index=True)
+        pd.testing.assert_frame_equal(getattr(together, name)(at), expected, rtol=1e-9, atol=1e-12)
+    errors = together.survival(5.5)["se"].to_numpy()
+    assert_allclose(together.survival(5.5, versus=0)["se"], np.hypot(errors[1:], errors[0]))
