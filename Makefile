@@ -68,8 +68,7 @@ sanitize: .venv/has-dev
 	cd build/sanitize && SURVCPM_KERNELS=sanitize $(abspath $(BIN))/python setup.py -q build_ext -i
 	cd build/sanitize && PYTHONPATH="$$PWD" ASAN_OPTIONS=detect_leaks=0 \
 		LD_PRELOAD="$$(gcc -print-file-name=libasan.so) $$(gcc -print-file-name=libstdc++.so)" \
-		$(abspath $(BIN))/python -m pytest -q --capture=sys \
-		--ignore=tests/report/test_browser.py $(ONLY)
+		$(abspath $(BIN))/python -m pytest -q --capture=sys $(ONLY)
 
 fuzz: .venv/has-dev $(BUILT)
 	$(BIN)/python -m validation.fuzz

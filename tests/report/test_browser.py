@@ -47,7 +47,9 @@ def browse(folder, *arguments):
     if hasattr(os, "geteuid") and os.geteuid() == 0:
         flags += " --no-sandbox"
     command = [BROWSER, *flags.split(), f"--user-data-dir={folder / 'profile'}", *arguments]
-    return subprocess.run(command, capture_output=True, check=True, timeout=120).stdout.decode()
+    plain = os.environ | {"LD_PRELOAD": ""}  # Chromium does not start under `make sanitize`'s.
+    done = subprocess.run(command, capture_output=True, check=True, timeout=120, env=plain)
+    return done.stdout.decode()
 
 
 def laid_out(report, folder):
