@@ -43,9 +43,9 @@ class JoinedHazards:
         return result
 
     @np.errstate(all="ignore")
-    def first_reaching(self, level: float, times: Floats, given: Floats | None = None) -> Floats:
-        """The first of the increasing `times` at which H >= level; infinity if there is none."""
-        result = np.empty(len(self._strata))
+    def first_reaching(self, survival: float, times: Floats, given: Floats | None = None) -> Floats:
+        """The first of the increasing `times` with S <= `survival`; infinity if there is none."""
+        result, level = np.empty(len(self._strata)), -np.log(survival)
         padded = np.append(times, np.inf)
         for rows, curves in self._parts(1):
             start = None if given is None else given[rows, None]

@@ -5,6 +5,7 @@ from numpy.polynomial import polynomial
 
 from survcpm.arrays import Floats
 from survcpm.deferred import special
+from survcpm.inference.wald import critical_value
 from survcpm.likelihoods.risk_table import RiskTable
 
 
@@ -30,6 +31,13 @@ def hazard_steps(table: RiskTable, split_ties: bool) -> tuple[Floats, Floats]:
     steps[tied] = special.digamma(before) - special.digamma(after)
     variances[tied] = (special.zeta(2, after) - special.zeta(2, before)) / unit
     return steps, variances
+
+
+@np.errstate(all="ignore")
+def hazard_limits(values: Floats, variances: Floats, alpha: float) -> tuple[Floats, Floats]:
+    """Limits for a hazard or its sum, symmetric on the log scale. Those of 0 are 0."""
+    factor = np.exp(critical_value(alpha) * np.sqrt(variances) / np.where(values, values, 1))
+    return values / factor, values * factor
 
 
 def smooth_steps(times: Floats, steps: Floats, bandwidth: float, power: int = 1) -> Floats:

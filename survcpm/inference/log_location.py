@@ -6,8 +6,10 @@ import numpy as np
 
 from survcpm.arrays import Floats
 from survcpm.deferred import special
+from survcpm.inference.curves import batches
 from survcpm.inference.location_scale import LocationScale
 from survcpm.inputs.outcome import Outcome
+from survcpm.kernels.threads import in_pieces
 from survcpm.likelihoods.links import Link
 
 
@@ -39,43 +41,80 @@ class LogLocation:
                     u[known[family]] = curves.link_scale(family[:, None], centre)[:, 0]
         return cls(form.baseline.link, basis.centre + scale * u, scale)
 
-    def _link_scale(self, t: Floats) -> Floats:
+    def link_scale(self, t: Floats) -> Floats:
         u = self.location / self.scale - np.log(np.maximum(t, 0.0)) * (1 / self.scale)
         if np.isinf(self.location).any():  # Even then, S(0) = 1 and S(inf) = 0.
             return np.where(t <= 0, np.inf, np.where(t == np.inf, -np.inf, u))
         return u
 
     def cumulative_hazard(self, t: Floats) -> Floats:
-        u = self._link_scale(t)
+        u = self.link_scale(t)
         if self.link.name == "logit":  # Several times faster than SciPy's log_expit.
             return np.log1p(np.exp(-np.abs(u))) - np.minimum(u, 0.0)
         return 0.0 - self.link.log_cdf(u)
 
     def survival(self, t: Floats) -> Floats:
-        return self.link.cdf(self._link_scale(t))
+        return self.link.cdf(self.link_scale(t))
+
+    def cdf(self, t: Floats) -> Floats:
+        return self.link.complement(self.link_scale(t))
+
+    def rate(self, u: Floats) -> Floats:
+        """F'(u) / F(u): the hazard on the link's scale."""
+        if self.link.name == "probit":
+            return np.sqrt(2 / np.pi) / special.erfcx(u / -np.sqrt(2))
+        return np.exp(-u) if self.link.name == "loglog" else 1 / (1 + np.exp(u))
 
     def hazard(self, t: Floats) -> Floats:
-        u = self._link_scale(t)
-        if self.link.name == "probit":
-            rate = np.sqrt(2 / np.pi) / special.erfcx(u / -np.sqrt(2)) / (self.scale * t)
-        else:
-            rate = (np.exp(-u) if self.link.name == "loglog" else 1 / (1 + np.exp(u))) / (
-                self.scale * t
-            )
-        if (t > 0).all():
+        rate = self.rate(self.link_scale(t)) / (self.scale * t)
+        if np.count_nonzero((t > 0) & (t < np.inf)) == t.size:
             return rate
-        at_zero = np.power(0.0, 1 / self.scale - 1) * np.exp(-self.location / self.scale)
-        return np.where(t > 0, rate, np.where((t < 0) | (self.link.name == "probit"), 0.0, at_zero))
+        # Near 0 the hazard is a power of time. Only the Weibull's stays so; the others fall to 0.
+        power = t ** (1 / self.scale - 1) * np.exp(-self.location / self.scale) / self.scale
+        like_power = {"loglog": t >= 0, "logit": t == 0, "probit": False}[self.link.name]
+        return np.where((t <= 0) | (t == np.inf), np.where(like_power, power, 0.0), rate)
 
-    def time_of(self, hazard: Floats) -> Floats:
-        """The time at which the cumulative hazard has this value."""
+    def density(self, t: Floats) -> Floats:
+        survival = self.survival(t)
+        return np.where(survival == 0, 0.0, self.hazard(t) * survival)
+
+    def time_at(self, survival: Floats, given: Floats | None = None) -> Floats:
+        """The time at which S falls to this level, counted from a time `given` to be survived."""
+        hazard = 0.0 - np.log(survival)
+        if given is not None:
+            hazard = hazard + self.cumulative_hazard(given)
         if self.link.name == "loglog":
             u = -np.log(hazard)
         elif self.link.name == "probit":
             u = special.ndtri_exp(-hazard)
         else:
             u = -hazard - np.log(-np.expm1(-hazard))
-        return np.exp(self.location - self.scale * u)
+        times = np.exp(self.location - self.scale * u)
+        return times if given is None else times - given
+
+    def table(self, curve: str, times: Floats, given: Floats | None) -> Floats:
+        """The "survival", "cumulative_hazard" or "hazard" of each location, at each time.
+
+        Time counts from the location's value in `given`, which has been survived.
+        """
+        table = np.empty((len(self.location), len(times)))
+        parts = batches(len(table), 64 * len(times))  # Small parts stay in the cache.
+
+        @np.errstate(all="ignore")  # Each thread has its own setting.
+        def fill(part: slice) -> None:
+            own = LogLocation(self.link, self.location[part, None], self.scale)
+            if given is None or curve == "hazard":
+                at = times if given is None else given[part, None] + times
+                table[part] = getattr(own, curve)(at)
+            else:
+                start = given[part, None]
+                fall = own.cumulative_hazard(start + times)
+                np.minimum(np.subtract(own.cumulative_hazard(start), fall, out=fall), 0, out=fall)
+                (np.exp if curve == "survival" else np.abs)(fall, out=table[part])
+
+        cost = 8 * table.size // max(len(parts), 1)
+        in_pieces(lambda first, stop: list(map(fill, parts[first:stop])), len(parts), cost)
+        return table
 
     def mean(self) -> Floats:
         if self.link.name == "loglog":

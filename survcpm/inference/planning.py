@@ -6,22 +6,28 @@ from survcpm.deferred import special
 from survcpm.inference.wald import critical_value
 
 
-def logrank_power(events: float, ratio: float, hazard_ratio: float, alpha: float = 0.05) -> float:
-    """The power of a two-sided log-rank test; `ratio` is treated to control patients."""
-    if not events >= 0:
-        raise ValueError(f"The expected number of events, {events!r}, must be 0 or more.")
-    shift = math.sqrt(events) * _shift_per_event(ratio, hazard_ratio)
+def logrank_power(
+    sizes: tuple[float, float], chances: tuple[float, float], hazard_ratio: float, alpha: float
+) -> float:
+    """That of a two-sided test. The pairs are the treated and control arms' sizes and chances of
+    an event."""
+    events = sizes[0] * chances[0] + sizes[1] * chances[1]
+    shift = math.sqrt(events) * _shift_per_event(sizes[0] / sizes[1], hazard_ratio)
     return float(special.ndtr(shift - critical_value(alpha)))
 
 
-def logrank_events(power: float, ratio: float, hazard_ratio: float, alpha: float = 0.05) -> float:
-    """The number of events that gives this power."""
+def logrank_sizes(
+    power: float, ratio: float, chances: tuple[float, float], hazard_ratio: float, alpha: float
+) -> tuple[int, int]:
+    """The arms' sizes that give this power; `ratio` is treated to control patients."""
     z = critical_value(alpha)
     if not alpha / 2 < power < 1:
         raise ValueError(f"power={power!r} must lie between alpha / 2 and 1, such as 0.8.")
     if hazard_ratio == 1:
         raise ValueError("No trial can detect a hazard ratio of 1: give the effect to detect.")
-    return ((z + float(special.ndtri(power))) / _shift_per_event(ratio, hazard_ratio)) ** 2
+    events = ((z + float(special.ndtri(power))) / _shift_per_event(ratio, hazard_ratio)) ** 2
+    controls = events / (ratio * chances[0] + chances[1])
+    return math.ceil(ratio * controls), math.ceil(controls)
 
 
 def _shift_per_event(ratio: float, hazard_ratio: float) -> float:

@@ -7,9 +7,15 @@ exact score test. Arrays have one entry for each event.
 import numpy as np
 
 from survcpm.arrays import Floats
+from survcpm.inference.estimate import Estimate
 from survcpm.inputs.rows import Rows
 from survcpm.inputs.timeline import count_passed, rank_values
 from survcpm.likelihoods.risk_table import RiskTable
+
+
+def scale_residuals(estimate: Estimate, residuals: Floats) -> Floats:
+    """Schoenfeld's residuals (p, events), times the slopes' covariance and the events' number."""
+    return -residuals.shape[1] * estimate.information.solve(residuals)
 
 
 def event_scale(rows: Rows, transform: str, times: Floats) -> Floats:

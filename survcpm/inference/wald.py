@@ -29,3 +29,9 @@ def wald_p(estimate: Any, se: Any) -> Floats:
 def root(variance: Floats) -> Floats:
     """A standard error from a variance that rounding may have left just under 0."""
     return np.sqrt(np.maximum(variance, 0.0))
+
+
+def wald_limits(estimate: Floats, se: Floats, alpha: float) -> tuple[Floats, Floats]:
+    margin = critical_value(alpha) * se
+    with np.errstate(invalid="ignore"):
+        return estimate - margin, estimate + margin

@@ -1,5 +1,6 @@
 """What every fitter has: a level, a label and a one-line description."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,12 @@ class BaseFitter:
     def label(self) -> str | None:
         """The name of the estimate in tables and legends."""
         return self._label
+
+    def _forget(self, *others: str) -> None:
+        """Drop the tables of the last fit, and these other attributes."""
+        for name in list(vars(self)):
+            if name in others or isinstance(getattr(type(self), name, None), cached_property):
+                del vars(self)[name]
 
     def __repr__(self) -> str:
         name = f"lifelines.{type(self).__name__}"

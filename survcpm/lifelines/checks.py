@@ -11,6 +11,8 @@ from survcpm.errors import warn
 from survcpm.inputs.messages import name_rows, name_values
 from survcpm.lifelines.exceptions import StatisticalWarning
 
+_FILL = "Fill them in or drop these rows."
+
 
 def rows_of(values: Any, flagged: Bools) -> str:
     """Name the flagged rows by the labels of `values`, or by position if it has none."""
@@ -56,12 +58,7 @@ def as_numbers(values: Any, name: str, size: int | None = None, *, inf: bool = F
     """A new array of floats; NaN, and infinity unless `inf`, is a TypeError."""
     numbers = as_floats(values, name, size)
     if not np.isfinite(numbers).all():
-        missing = np.isnan(numbers)
-        if missing.any():
-            raise TypeError(
-                f"NaNs were detected in {name}, in {rows_of(values, missing)}. "
-                "Fill them in or drop these rows."
-            )
+        refuse_missing(values, np.isnan(numbers), name)
         if not inf:
             raise TypeError(
                 f"Infs were detected in {name}, in {rows_of(values, np.isinf(numbers))}. "
@@ -106,17 +103,35 @@ def as_groups(values: Any, size: int, *, sort: bool) -> tuple[Ints, Any]:
     codes, labels = pd.factorize(as_column(values, "groups", size), sort=sort)
     # In a list of texts, NumPy would have turned a missing group into the text "nan".
     missing = pd.isna(np.array(values, object)).ravel() if isinstance(values, list) else codes < 0
-    if missing.any():
-        raise TypeError(
-            f"NaNs were detected in groups, in {rows_of(values, missing)}. "
-            "Drop these rows, or give them a group of their own."
-        )
+    refuse_missing(values, missing, "groups", "Drop these rows, or give them a group of their own.")
     return codes, labels
+
+
+def as_levels(levels: Any, name: str = "q") -> Floats:
+    """Levels of a survival curve."""
+    values = np.asarray(levels, dtype=float).reshape(-1)
+    if np.count_nonzero((values >= 0) & (values <= 1)) < len(values):
+        raise ValueError(f"{name} must be between 0 and 1, not {levels!r}.")
+    return values
+
+
+def holds_integers(values: Any) -> bool:
+    """Whether a column was given as integers, which lifelines hands back as such."""
+    return values is not None and as_column(values, "").dtype.kind in "iu"
+
+
+def are_whole(weights: Floats | None) -> bool:
+    return weights is None or bool((weights == np.rint(weights)).all())
+
+
+def refuse_missing(values: Any, missing: Bools, name: str, fix: str = _FILL) -> None:
+    if missing.any():
+        raise TypeError(f"NaNs were detected in {name}, in {rows_of(values, missing)}. {fix}")
 
 
 def warn_if_fractional(weights: Floats | None, advice: str) -> None:
     """Errors that read weights as counts of subjects do not suit sampling or propensity weights."""
-    if weights is not None and (weights != np.rint(weights)).any():
+    if not are_whole(weights):
         warn(
             "The weights are not integers, but the variance treats them as counts of subjects, "
             f"which is biased for sampling or propensity weights. {advice}",
@@ -148,6 +163,11 @@ def check_alpha(alpha: float) -> float:
     if not 0 < alpha <= 1:
         raise ValueError(f"alpha={alpha!r} must lie between 0 and 1: 0.05 gives 95% limits.")
     return alpha
+
+
+def open_alpha(alpha: float) -> float:
+    """lifelines allows an alpha of 1, for limits of no width; the native functions stop short."""
+    return min(alpha, 1 - 1e-16)
 
 
 def not_offered(name: str, alternative: str) -> NotImplementedError:

@@ -45,13 +45,11 @@ def draw_estimate(
     **style: Any,
 ) -> Any:
     """Other keywords, such as `logx`, `title` and line styles, go to ``DataFrame.plot``."""
-    if loc is not None and iloc is not None:
-        raise ValueError("Cannot set both loc and iloc: choose times or positions.")
+    shown = part_shown(estimate, loc, iloc)
     ax = current_axes(ax)
     color = take_color(ax, style)
     drawstyle = style.setdefault("drawstyle", fitter._drawstyle)
     label = style.pop("label", fitter._label)
-    shown = _part(estimate, loc, iloc)
     if show_censors:
         marks = {"marker": "+", "ms": 12, "mew": 1, "linestyle": "None", "color": color}
         _mark_censoring(fitter, shown, ax, drawstyle, marks, censor_styles or {})
@@ -59,7 +57,7 @@ def draw_estimate(
         shown = shown.set_axis([label], axis=1)
     shown.plot(ax=ax, color=color, **style)
     if ci_show and limits is not None:
-        band = _part(limits, loc, iloc)
+        band = part_shown(limits, loc, iloc)
         if ci_force_lines or ci_only_lines:
             for name, limit in band.items():
                 name = name if ci_legend else f"_{name}"
@@ -79,7 +77,9 @@ def draw_estimate(
     return ax
 
 
-def _part(frame: pd.DataFrame, loc: slice | None, iloc: slice | None) -> pd.DataFrame:
+def part_shown(frame: pd.DataFrame, loc: slice | None, iloc: slice | None) -> pd.DataFrame:
+    if loc is not None and iloc is not None:
+        raise ValueError("Cannot set both loc and iloc: choose times or positions.")
     if loc is not None:
         return frame.loc[loc]
     return frame if iloc is None else frame.iloc[iloc]

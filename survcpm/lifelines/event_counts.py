@@ -8,10 +8,21 @@ import numpy as np
 import pandas as pd
 
 from survcpm.arrays import Bools, Floats
+from survcpm.errors import warn
 from survcpm.inputs.outcome import Outcome
 from survcpm.inputs.timeline import make_timeline, same_value
-from survcpm.lifelines.checks import as_events, as_numbers, as_weights, check_aligned, rows_of
+from survcpm.lifelines.checks import (
+    are_whole,
+    as_events,
+    as_numbers,
+    as_weights,
+    check_aligned,
+    holds_integers,
+    rows_of,
+)
+from survcpm.lifelines.exceptions import StatError, StatisticalWarning
 from survcpm.likelihoods.risk_table import RiskTable
+from survcpm.results.frames import frame_of, index_of
 
 COLUMNS = ("removed", "observed", "censored", "entrance", "at_risk")
 
@@ -28,6 +39,7 @@ class EventCounts:
     events: Bools
     entry: Floats | None = None
     weights: Floats | None = None
+    integers: frozenset[str] = frozenset()
 
     @classmethod
     def read(cls, durations: Any, events: Any, entry: Any, weights: Any) -> "EventCounts":
@@ -35,11 +47,13 @@ class EventCounts:
         times = as_numbers(durations, "durations")
         if not len(times):
             raise ValueError("durations is empty, so there is nothing to fit.")
+        given = {"durations": durations, "entry": entry, "weights": weights}
         return cls(
             times,
             as_events(events, "event_observed", len(times)),
             read_entry(entry, times),
             as_weights(weights, "weights", len(times)),
+            frozenset(name for name, values in given.items() if holds_integers(values)),
         )
 
     @cached_property
@@ -83,6 +97,21 @@ class EventCounts:
                 "risk only after its entry. Drop these rows, or move their entry a little earlier."
             )
 
+    def check_gaps(self) -> None:
+        """A risk set that empties and refills is an error early on, and later a warning."""
+        if not self.table.gaps:
+            return
+        gap = self.table.timeline.values[self.table.gaps[0][0]]
+        message = (
+            f"Nobody who was at risk at {gap:g} remains so after it, yet others enter later, so "
+            "the data do not determine the curve past it. Keep the rows that last beyond that "
+            "time, to estimate survival given that, or use NelsonAalenFitter."
+        )
+        removed, _, _, _, at_risk = self.columns[:, : len(self.times) // 2]
+        if (at_risk - removed <= 1e-12 * at_risk).any():
+            raise StatError(f"There are too few early truncation times. {message}")
+        warn(message, StatisticalWarning)
+
     @cached_property
     def columns(self) -> Floats:
         """The event table's `COLUMNS`, of shape (5, len(times))."""
@@ -107,22 +136,19 @@ class EventCounts:
     ) -> pd.DataFrame:
         """The event table, or other counts at `times`; of integers unless weights are fractions."""
         counts: Any = self.columns if columns is None else columns
-        whole = self.weights is None or (self.weights == np.rint(self.weights)).all()
-        counts = counts.astype(np.int64 if whole else float)
-        index = pd.Index(self.times, name="event_at") if index is None else index
-        return pd.DataFrame(counts.T, index, list(names), copy=False)
+        counts = counts.astype(np.int64 if are_whole(self.weights) else float)
+        index = self.index(self.times) if index is None else index
+        return frame_of(index_of(tuple(names)), [counts], index)
 
-    def native_call(self, codes: Any = None) -> tuple[str, dict[str, Any], str | None]:
-        """A formula, data and the name of the weights, for a native function."""
-        entry = self.open_entry
-        data = {"time": self.durations, "event": self.events if codes is None else codes}
-        if self.weights is not None:
-            data["weights"] = self.weights
-        if entry is not None:
-            seen = ~same_value(entry, self.durations)
-            data = {name: values[seen] for name, values in (data | {"entry": entry}).items()}
-        formula = "Surv(time, event) ~ 1" if entry is None else "Surv(entry, time, event) ~ 1"
-        return formula, data, None if self.weights is None else "weights"
+    def index(self, times: Floats) -> pd.Index:
+        """lifelines' times are floats, unless both the durations and the entries were integers."""
+        whole = {"durations", "entry"} <= self.integers
+        return pd.Index(times.astype(np.int64 if whole else float), name="event_at", copy=False)
+
+    def as_given(self, name: str) -> Any:
+        """A copy of "durations", "entry" or "weights", as integers if it came as such."""
+        values = getattr(self, name)
+        return None if values is None else values.astype(int if name in self.integers else float)
 
 
 def read_entry(entry: Any, durations: Floats) -> Floats | None:

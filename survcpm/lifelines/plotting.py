@@ -6,10 +6,16 @@ import numpy as np
 import pandas as pd
 
 from survcpm.arrays import Bools, Floats
+from survcpm.inference.tabulated import first_crossings
 from survcpm.lifelines.checks import as_events, as_numbers, check_aligned
-from survcpm.lifelines.drawing import add_at_risk_counts, current_axes, draw_estimate, take_color
+from survcpm.lifelines.drawing import (
+    add_at_risk_counts,
+    current_axes,
+    draw_estimate,
+    part_shown,
+    take_color,
+)
 from survcpm.lifelines.event_counts import read_entry, read_intervals
-from survcpm.lifelines.utils.percentiles import first_crossing
 from survcpm.lifelines.utils.restricted_mean import restricted_mean_survival_time
 
 __all__ = [
@@ -110,10 +116,8 @@ def loglogs_plot(
     **style: Any,
 ) -> Any:
     """log(-log S) against log time. Under proportional hazards, groups' curves are parallel."""
-    if loc is not None and iloc is not None:
-        raise ValueError("Cannot set both loc and iloc: choose times or positions.")
-    ax, curve = current_axes(ax), cls.survival_function_
-    curve = curve.loc[loc] if loc is not None else curve.iloc[iloc or slice(None)]
+    curve: Any = part_shown(cls.survival_function_, loc, iloc)
+    ax = current_axes(ax)
     color = take_color(ax, style)
     with np.errstate(all="ignore"):
         shown = np.log(-np.log(curve)).set_axis(np.log(curve.index))
@@ -121,7 +125,7 @@ def loglogs_plot(
             table = cls.event_table.loc[curve.index[0] : curve.index[-1]]
             at = table.index[table["censored"] > 0].to_numpy()
             marks = {"marker": "|", "ms": 12, "mew": 1, "ls": "None", "color": color}
-            (line,) = ax.plot(np.log(at), np.log(-np.log(cls._survival_at(at))), **marks)
+            (line,) = ax.plot(np.log(at), np.log(-np.log(cls._curve.survival(at))), **marks)
             line.set(**(censor_styles or {}))
     if "label" in style:
         shown = shown.set_axis([style.pop("label")], axis=1)
@@ -147,7 +151,7 @@ def rmst_plot(
         one.plot_survival_function(ax=ax, color=own, **({"ci_show": False} | style))
     times = np.unique(np.concatenate([[0.0, t], *(one.timeline for one in models)]))
     times = times[(times >= 0) & (times <= t) & (times < np.inf)]
-    curves = [one._survival_at(times) for one in models]
+    curves = [one._curve.survival(times) for one in models]
     step = "post" if model._drawstyle == "steps-post" else None
     if model2 is None:
         ax.fill_between(times, curves[0], step=step, color=color, alpha=0.25)
@@ -193,7 +197,7 @@ def qq_plot(model: Any, ax: Any = None, scatter_color: Any = "k", **style: Any) 
     curve = _empirical(model).survival_function_.iloc[:, -1]
     survival = curve.to_numpy()
     levels = np.unique(survival[(survival > 0) & (survival < 1)])[::-1]
-    seen = first_crossing(curve.index.to_numpy(float), survival, levels)
+    seen = first_crossings(curve.index.to_numpy(float), survival[:, None], levels)[:, 0]
     kept = (seen > 0) & (seen < np.inf)
     if not kept.any():
         raise ValueError("The empirical curve has too few steps for a quantile plot.")

@@ -8,10 +8,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from survcpm.arrays import Floats
-from survcpm.inference.wald import wald_p
+from survcpm.inference.wald import wald_limits, wald_p
+from survcpm.lifelines.checks import open_alpha
+from survcpm.results.frames import frame_of, index_of
+from survcpm.results.text import percent
 
 Facts = Sequence[tuple[str, Any]]
 
@@ -23,24 +25,19 @@ _LATEX = str.maketrans(
 )
 
 
-def z_of(alpha: float) -> float:
-    """The z of a two-sided interval; lifelines allows alpha = 1, which has no width."""
-    return float(-special.ndtri(alpha / 2))
-
-
 def surprisal(p: Any) -> Floats:
-    """-log2(p), in bits."""
+    """-log2(p), in bits. As in lifelines, a p too small for a float's full precision gives inf."""
     with np.errstate(divide="ignore"):
-        return -np.log2(p)
+        return -np.log2(np.where(p < sys.float_info.min, 0.0, p))
 
 
 def coefficient_table(
     coef: Floats, se: Floats, index: pd.Index, alpha: float, *, exp: bool = True, null: Any = 0.0
 ) -> pd.DataFrame:
     """A fitter's ``summary``; `null` is the value that each coefficient is compared to."""
-    level = f"{100 * (1 - alpha):g}%"
+    level = percent(alpha)
     with np.errstate(all="ignore"):
-        lower, upper = coef - z_of(alpha) * se, coef + z_of(alpha) * se
+        lower, upper = wald_limits(coef, se, open_alpha(alpha))
         p = wald_p(coef - null, se)
         columns = {
             "coef": coef,
@@ -55,9 +52,8 @@ def coefficient_table(
             "p": p,
             "-log2(p)": surprisal(p),
         }
-    names = [name for name in columns if exp or not name.startswith("exp")]
-    values = np.array([columns[name] for name in names]).T
-    return pd.DataFrame(values, index, np.array(names, dtype=object), copy=False)
+    names = tuple(name for name in columns if exp or not name.startswith("exp"))
+    return frame_of(index_of(names), [np.array([columns[name] for name in names])], index)
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from survcpm.lifelines.printing import Printout, surprisal
+from survcpm.results.frames import frame_of, index_of
 
 
 class StatisticalResult:
@@ -30,17 +31,28 @@ class StatisticalResult:
     def __getattr__(self, name: str) -> Any:
         raise AttributeError(f"This StatisticalResult has no attribute {name!r}.")
 
+    def __add__(self, other: "StatisticalResult") -> "StatisticalResult":
+        """The tests of both, which must all have names."""
+        if self.name is None or other.name is None:
+            raise TypeError("Only results whose tests have a `name` can be joined.")
+        return StatisticalResult(
+            np.append(self.p_value, other.p_value),
+            np.append(self.test_statistic, other.test_statistic),
+            self.name + other.name,
+            **self._notes | other._notes,
+        )
+
     @property
     def summary(self) -> pd.DataFrame:
         """One row for each test, sorted by name."""
         p = np.ravel(self.p_value).astype(float)
-        values = np.array([np.ravel(self.test_statistic), p, surprisal(p)], dtype=float).T
-        columns = np.array(["test_statistic", "p", "-log2(p)"], dtype=object)
+        values = np.array([np.ravel(self.test_statistic), p, surprisal(p)], dtype=float)
+        columns = index_of(("test_statistic", "p", "-log2(p)"))
         if not self.name:
-            return pd.DataFrame(values, columns=columns)
-        if not isinstance(self.name[0], tuple):
-            return pd.DataFrame(values, self.name, columns).sort_index()
-        return pd.DataFrame(values, pd.MultiIndex.from_tuples(self.name), columns).sort_index()
+            return frame_of(columns, [values])
+        several = isinstance(self.name[0], tuple)
+        index = pd.MultiIndex.from_tuples(self.name) if several else pd.Index(self.name)
+        return frame_of(columns, [values], index).sort_index()
 
     def print_summary(self, decimals: int = 2, style: str | None = None, **notes: Any) -> None:
         """Print the notes and the table, as ``ascii``, ``html`` or ``latex``."""

@@ -1,16 +1,15 @@
 """Tests that compare survival, and the size of a trial."""
 
-import math
 from itertools import combinations
 from typing import Any
 
 import numpy as np
-from scipy import special
 
 from survcpm.arrays import Floats, Ints
 from survcpm.inference import logrank
+from survcpm.inference.criteria import chi_square_p
 from survcpm.inference.fixed_time import compare_at_time
-from survcpm.inference.planning import logrank_events, logrank_power
+from survcpm.inference.planning import logrank_power, logrank_sizes
 from survcpm.lifelines.checks import (
     as_events,
     as_groups,
@@ -175,7 +174,7 @@ def _result(
 ) -> StatisticalResult:
     facts = {"t_0": t_0, "null_distribution": "chi squared", "degrees_of_freedom": df}
     facts["test_name"] = f"{prefix}{_WEIGHTINGS[weightings][0]}_test"
-    p = special.chdtrc(df, statistic) if df else np.float64(np.nan)
+    p = chi_square_p(statistic, df)
     arguments: dict[str, Any] = {"name": names} | facts | notes
     return StatisticalResult(p, statistic, **arguments)
 
@@ -185,12 +184,12 @@ def survival_difference_at_fixed_point_in_time_test(
 ) -> StatisticalResult:
     """Compare two Kaplan-Meier or parametric curves at one time, on the log(-log) scale."""
     at = as_numbers(point_in_time, "point_in_time", 1)
-    if not all(hasattr(fitter, "_error_at") for fitter in (fitterA, fitterB)):
+    if not all(hasattr(type(fitter), "_curve") for fitter in (fitterA, fitterB)):
         raise not_offered("this test for these fitters", "Pass two fits of KaplanMeierFitter.")
-    a, b = ((fitter._survival_at(at)[0], fitter._error_at(at)[0]) for fitter in (fitterA, fitterB))
+    a, b = ((own.survival(at)[0], own.error(at)[0]) for own in (fitterA._curve, fitterB._curve))
     statistic = np.float64(compare_at_time(a, b))
     return StatisticalResult(
-        special.chdtrc(1, statistic),
+        chi_square_p(statistic, 1),
         statistic,
         test_name="survival_difference_at_fixed_point_in_time_test",
         null_distribution="chi squared",
@@ -214,8 +213,7 @@ def power_under_cph(
     _check_chances(p_exp, p_con)
     if not (n_exp > 0 and n_con > 0):
         raise ValueError("n_exp and n_con must be positive.")
-    events = n_exp * p_exp + n_con * p_con
-    return logrank_power(events, n_exp / n_con, postulated_hazard_ratio, alpha)
+    return logrank_power((n_exp, n_con), (p_exp, p_con), postulated_hazard_ratio, alpha)
 
 
 def sample_size_necessary_under_cph(
@@ -228,9 +226,8 @@ def sample_size_necessary_under_cph(
 ) -> tuple[int, int]:
     """The sizes of the experimental and the control arm that give this power."""
     _check_chances(p_exp, p_con)
-    events = logrank_events(power, ratio_of_participants, postulated_hazard_ratio, alpha)
-    controls = events / (ratio_of_participants * p_exp + p_con)
-    return math.ceil(ratio_of_participants * controls), math.ceil(controls)
+    chances = p_exp, p_con
+    return logrank_sizes(power, ratio_of_participants, chances, postulated_hazard_ratio, alpha)
 
 
 def _check_chances(p_exp: float, p_con: float) -> None:

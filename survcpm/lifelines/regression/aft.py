@@ -8,11 +8,10 @@ import numpy as np
 import pandas as pd
 
 from survcpm.arrays import Floats
-from survcpm.estimation.problem import Problem, solve
 from survcpm.inference.concordance import fitted_concordance
-from survcpm.inference.estimate import Estimate
+from survcpm.inference.criteria import aic, bic
 from survcpm.inference.located_estimate import estimate_located
-from survcpm.inputs.rows import Scaling, refuse_redundant
+from survcpm.inference.wald import root
 from survcpm.lifelines.checks import not_offered
 from survcpm.lifelines.printing import Facts
 from survcpm.lifelines.regression.aft_predictions import AFTPredictions, refuse_ancillary
@@ -20,7 +19,6 @@ from survcpm.lifelines.regression.arguments import Options, read_times
 from survcpm.lifelines.regression.data import Roles
 from survcpm.lifelines.regression.fitter import quoted
 from survcpm.lifelines.regression.terms import Terms
-from survcpm.lifelines.statistical_result import StatisticalResult
 from survcpm.likelihoods.links import LINKS
 from survcpm.likelihoods.shrinkage import Shrinkage
 from survcpm.results.fitted import Model
@@ -48,7 +46,6 @@ class AFTFitter(AFTPredictions):
     _parameters: ClassVar[tuple[str, str]]
     # The second parameter is the scale to this power.
     _power: ClassVar[int]
-    _sorts_names = True
     strata = None
 
     def __init__(
@@ -136,11 +133,11 @@ class AFTFitter(AFTPredictions):
 
     @property
     def AIC_(self) -> float:
-        return 2 * (len(self._index) - self.log_likelihood_)
+        return aic(self.log_likelihood_, len(self._places))
 
     @property
     def BIC_(self) -> float:
-        return len(self._index) * np.log(self._n_examples) - 2 * self.log_likelihood_
+        return bic(self.log_likelihood_, len(self._places), self._n_examples)
 
     @cached_property
     def concordance_index_(self) -> float:
@@ -210,7 +207,7 @@ class AFTFitter(AFTPredictions):
         model = Model("aft", LINKS[self._link], "log")
         terms = Terms.of(df, formula, (), roles.used)
         self._run(df, observed, terms, model, replace(options, intercept=intercept))
-        self._censoring, self._timeline, self._intercept = roles.censoring, timeline, intercept
+        self._censoring, self._timeline = roles.censoring, timeline
         self.event_col, self.weights_col, self.entry_col = roles.event, roles.weights, roles.entry
         for name in ("duration_col", "lower_bound_col", "upper_bound_col"):
             vars(self).pop(name, None)
@@ -221,30 +218,11 @@ class AFTFitter(AFTPredictions):
             self.duration_col = roles.duration
         return self
 
-    def _estimate(
-        self,
-        problem: Problem,
-        scaling: Scaling,
-        names: list[Any],
-        order: list[int],
-        options: Options,
-    ) -> Estimate:
-        if options.intercept and not np.any(self.penalizer):
-            return Estimate(solve(problem))
-        rows = problem.rows
-        spreads = np.append(rows.x.std(axis=1, ddof=1), 1.0)
-        penalty = self._shrinkage(rows.total_weight, spreads, [*order, len(order)])
-        free = np.flatnonzero(penalty.exempt[:-1])
-        origin = None if options.intercept else -scaling.centres / scaling.scales
-        tested = rows if origin is None else replace(rows, x=rows.x - origin[:, None])
-        refuse_redundant(tested.with_columns(free), [names[order.index(j)] for j in free.tolist()])
-        return estimate_located(problem, penalty, origin)
-
     @cached_property
     def _places(self) -> list[int]:
         """Where each row of the tables is among the native Intercept, slopes and log scale."""
         slopes = [j + 1 for j in self._record.order]
-        first = [0] * self._intercept
+        first = [0] * self._record.options.intercept
         location = first + slopes if self._record.terms.written else slopes + first
         return [*location, len(slopes) + 1]
 
@@ -273,7 +251,7 @@ class AFTFitter(AFTPredictions):
     @cached_property
     def _coefficients(self) -> tuple[Floats, Floats]:
         values, covariance = self._table(self._record.estimate.robust)
-        return values + 0.0, np.sqrt(np.maximum(covariance.diagonal(), 0.0))
+        return values + 0.0, root(covariance.diagonal())
 
     @cached_property
     def _model_covariance(self) -> Floats:
@@ -287,7 +265,7 @@ class AFTFitter(AFTPredictions):
 
     @cached_property
     def _null_log_likelihood(self) -> float:
-        if self._intercept:
+        if self._record.options.intercept:
             return super()._null_log_likelihood
         bare = self._record.estimate.solution.problem.with_columns([])
         null = estimate_located(bare, Shrinkage(np.zeros(1), np.zeros(1)), np.empty(0))
@@ -316,12 +294,6 @@ class AFTFitter(AFTPredictions):
     def _measures(self) -> Facts:
         ranked = [("Concordance", self.concordance_index_)] if self._censoring == "right" else []
         return [*ranked, ("AIC", self.AIC_)]
-
-    def _ratio_test(self, p: float, statistic: float, df: int) -> StatisticalResult:
-        name = "log-likelihood ratio test"
-        return StatisticalResult(
-            p, statistic, test_name=name, degrees_freedom=df, null_distribution="chi squared"
-        )
 
 
 class WeibullAFTFitter(AFTFitter):

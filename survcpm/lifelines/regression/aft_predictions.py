@@ -8,12 +8,10 @@ import numpy as np
 import pandas as pd
 
 from survcpm.arrays import Floats
-from survcpm.inference.curves import batches
 from survcpm.inference.location_scale import LocationScale
 from survcpm.inference.log_location import LogLocation
-from survcpm.kernels.threads import in_pieces
 from survcpm.lifelines.checks import not_offered
-from survcpm.lifelines.regression.arguments import check_probability, read_given, read_times
+from survcpm.lifelines.regression.arguments import read_given, read_levels, read_times
 from survcpm.lifelines.regression.fitter import RegressionFitter
 from survcpm.results.location_scale import straight_form
 
@@ -51,17 +49,13 @@ class AFTPredictions(RegressionFitter):
 
     @np.errstate(all="ignore")
     def predict_percentile(
-        self, df: Any, ancillary: Any = None, p: float = 0.5, conditional_after: Any = None
+        self, df: Any, ancillary: Any = None, p: Any = 0.5, conditional_after: Any = None
     ) -> "pd.Series[float]":
-        """The time at which survival falls to p."""
+        """The time at which survival falls to p, which may be one level for each row."""
         refuse_ancillary(ancillary)
         x, index = self._encode(df)
         model, given = self._model_of(x), read_given(conditional_after, len(index))
-        level = np.array([check_probability(p)])
-        if given is None:
-            return pd.Series(model.time_of(level), index, copy=False)
-        found = model.time_of(level + model.cumulative_hazard(given)) - given
-        return pd.Series(found, index, copy=False)
+        return pd.Series(model.time_at(read_levels(p, len(index)), given), index, copy=False)
 
     def predict_median(
         self, df: Any, *, ancillary: Any = None, conditional_after: Any = None
@@ -79,7 +73,7 @@ class AFTPredictions(RegressionFitter):
     @np.errstate(all="ignore")
     def median_survival_time_(self) -> float:
         """That of a row with the covariates' medians."""
-        return self._central_model.time_of(np.log([2.0]))[0]
+        return self._central_model.time_at(np.array([0.5]))[0]
 
     @property
     @np.errstate(all="ignore")
@@ -100,27 +94,9 @@ class AFTPredictions(RegressionFitter):
     def _model_of(self, x: Floats) -> LogLocation:
         return LogLocation.of(self._form, x)
 
-    @np.errstate(all="ignore")
     def _curves(self, kind: str, df: Any, ancillary: Any, times: Any, given: Any) -> pd.DataFrame:
         refuse_ancillary(ancillary)
         x, index = self._encode(df, named=True)
-        whole, given = self._model_of(x), read_given(given, len(index))
+        model, given = self._model_of(x), read_given(given, len(index))
         times = read_times(self.timeline if times is None else times)
-        table = np.empty((len(index), len(times)))
-        parts = batches(len(index), 64 * len(times))  # Small parts stay in the cache.
-
-        @np.errstate(all="ignore")  # Each thread has its own setting.
-        def fill(part: slice) -> None:
-            model = LogLocation(whole.link, whole.location[part, None], whole.scale)
-            if given is None or kind == "hazard":
-                at = times if given is None else given[part, None] + times
-                table[part] = getattr(model, kind)(at)
-            else:
-                start = given[part, None]
-                fall = model.cumulative_hazard(start + times)
-                np.minimum(np.subtract(model.cumulative_hazard(start), fall, out=fall), 0, out=fall)
-                (np.exp if kind == "survival" else np.abs)(fall, out=table[part])
-
-        cost = 8 * table.size // max(len(parts), 1)
-        in_pieces(lambda first, stop: list(map(fill, parts[first:stop])), len(parts), cost)
-        return pd.DataFrame(table.T, times, index, copy=False)
+        return pd.DataFrame(model.table(kind, times, given).T, times, index, copy=False)

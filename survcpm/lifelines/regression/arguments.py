@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from survcpm.arrays import Floats
-from survcpm.lifelines.checks import as_numbers, not_offered
+from survcpm.lifelines.checks import as_levels, as_numbers, not_offered
 
 
 @dataclass(frozen=True)
@@ -45,8 +45,9 @@ def read_given(conditional_after: Any, n_rows: int) -> Floats | None:
     return np.broadcast_to(given, n_rows)
 
 
-def check_probability(p: float) -> float:
-    """-log p: the cumulative hazard at which survival has fallen to p."""
-    if not 0 <= p <= 1:
-        raise ValueError(f"p={p!r} must be between 0 and 1.")
-    return -np.log(p) if p else np.inf
+def read_levels(p: Any, n_rows: int) -> Floats:
+    """Levels of survival: one for all the rows, or one for each."""
+    levels = as_levels(p, "p")
+    if len(levels) not in (1, n_rows):
+        raise ValueError(f"p has {len(levels):,} values. Give one level of survival.")
+    return levels

@@ -8,36 +8,28 @@ from typing import TYPE_CHECKING, Any, NoReturn, Self
 import numpy as np
 import pandas as pd
 
-from survcpm.arrays import Floats, Ints
-from survcpm.inference.breslow import JoinedHazards
+from survcpm.arrays import Ints
 from survcpm.inference.concordance import fitted_concordance
 from survcpm.inference.held_out import held_out_partial_likelihood
-from survcpm.inputs.timeline import make_timeline, rank_values
+from survcpm.inputs.timeline import make_timeline
 from survcpm.lifelines.checks import not_offered
 from survcpm.lifelines.exceptions import StatError
 from survcpm.lifelines.printing import Facts
 from survcpm.lifelines.regression import cox_checks
 from survcpm.lifelines.regression.arguments import (
     Options,
-    check_probability,
-    read_given,
     read_times,
 )
-from survcpm.lifelines.regression.cox_base import CoxFitter
-from survcpm.lifelines.regression.data import Observed, Roles
+from survcpm.lifelines.regression.cox_predictions import SMOOTH_BASELINES, CoxPredictions
+from survcpm.lifelines.regression.data import Roles
 from survcpm.lifelines.regression.fitter import quoted
 from survcpm.lifelines.statistical_result import StatisticalResult
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_SMOOTH = (
-    "Use survcpm.cox for right censoring, or survcpm.aft(..., link='loglog', "
-    "baseline=survcpm.Spline(df)) for a smooth baseline and any censoring."
-)
 
-
-class CoxPHFitter(CoxFitter):
+class CoxPHFitter(CoxPredictions):
     """Cox's proportional hazards model, with Efron's ties and Breslow's baseline.
 
     Parameters
@@ -63,13 +55,15 @@ class CoxPHFitter(CoxFitter):
         label: str | None = None,
     ) -> None:
         if baseline_estimation_method in ("spline", "piecewise"):
-            raise not_offered(f"a {baseline_estimation_method} baseline in CoxPHFitter", _SMOOTH)
+            raise not_offered(
+                f"a {baseline_estimation_method} baseline in CoxPHFitter", SMOOTH_BASELINES
+            )
         if baseline_estimation_method != "breslow":
             raise ValueError(
                 f"baseline_estimation_method={baseline_estimation_method!r} is unknown."
             )
         if any(value is not None for value in (n_baseline_knots, knots, breakpoints)):
-            raise not_offered("knots or breakpoints in CoxPHFitter", _SMOOTH)
+            raise not_offered("knots or breakpoints in CoxPHFitter", SMOOTH_BASELINES)
         super().__init__(alpha, penalizer, l1_ratio, label)
         self.baseline_estimation_method, self.strata = baseline_estimation_method, strata
 
@@ -100,18 +94,15 @@ class CoxPHFitter(CoxFitter):
             read_times(timeline)
         self._fit_cox(df, observed, formula, strata, Options(robust, show_progress, fit_options))
         self.duration_col, self.event_col, self.entry_col = duration_col, event_col, entry_col
-        self.weights_col, self.cluster_col, self._timeline = (
-            weights_col,
-            cluster_col,
-            copy(timeline),
-        )
+        self.weights_col, self.cluster_col = weights_col, cluster_col
+        self._timeline = copy(timeline)
         return self
 
     def fit_left_censoring(self, *args: Any, **kwargs: Any) -> NoReturn:
-        raise not_offered("left censoring in CoxPHFitter", _SMOOTH)
+        raise not_offered("left censoring in CoxPHFitter", SMOOTH_BASELINES)
 
     def fit_interval_censoring(self, *args: Any, **kwargs: Any) -> NoReturn:
-        raise not_offered("interval censoring in CoxPHFitter", _SMOOTH)
+        raise not_offered("interval censoring in CoxPHFitter", SMOOTH_BASELINES)
 
     @cached_property
     def durations(self) -> "pd.Series[float]":
@@ -137,11 +128,6 @@ class CoxPHFitter(CoxFitter):
         return None if entry is None else self._sorted(entry, self.entry_col)
 
     @cached_property
-    def timeline(self) -> Any:
-        knots = self._knots
-        return pd.Index(knots.copy()) if self._timeline is None else self._timeline
-
-    @cached_property
     def concordance_index_(self) -> float:
         """Harrell's C within strata, allowing for entry and weights."""
         return np.float64(fitted_concordance(self._record.estimate, error=False).estimate)
@@ -149,52 +135,6 @@ class CoxPHFitter(CoxFitter):
     @property
     def AIC_(self) -> NoReturn:
         raise StatError("A partial likelihood has no AIC. Use `AIC_partial_`.")
-
-    @cached_property
-    def baseline_cumulative_hazard_(self) -> pd.DataFrame:
-        return self._baseline_frame(self._baselines, "baseline cumulative hazard")
-
-    @cached_property
-    def baseline_hazard_(self) -> pd.DataFrame:
-        with np.errstate(invalid="ignore"):
-            jumps = np.diff(self._baselines, axis=0, prepend=0.0)
-        return self._baseline_frame(jumps, "baseline hazard")
-
-    def predict_cumulative_hazard(
-        self, X: Any, times: Any = None, conditional_after: Any = None
-    ) -> pd.DataFrame:
-        """Times by rows of X. With `conditional_after`, time counts from each row's value."""
-        hazard, times, index = self._cumulative_hazard(X, times, conditional_after)
-        return pd.DataFrame(hazard.T, times, index, copy=False)
-
-    def predict_survival_function(
-        self, X: Any, times: Any = None, conditional_after: Any = None
-    ) -> pd.DataFrame:
-        """exp(-`predict_cumulative_hazard`)."""
-        hazard, times, index = self._cumulative_hazard(X, times, conditional_after)
-        np.exp(np.negative(hazard, out=hazard), out=hazard)
-        return pd.DataFrame(hazard.T, times, index, copy=False)
-
-    def predict_percentile(self, X: Any, p: float = 0.5, conditional_after: Any = None) -> Any:
-        """The first time in `timeline` with survival of p or less; a scalar for one row."""
-        hazards, index, given = self._hazards(X, conditional_after)
-        found = hazards.first_reaching(
-            check_probability(p), np.sort(read_times(self.timeline)), given
-        )
-        return found[0] if len(found) == 1 else pd.Series(found, index, name=p, copy=False)
-
-    def predict_median(self, X: Any, conditional_after: Any = None) -> Any:
-        return self.predict_percentile(X, 0.5, conditional_after)
-
-    def predict_expectation(self, X: Any, conditional_after: Any = None) -> "pd.Series[float]":
-        """The mean lifetime, or remaining lifetime, restricted to the end of `timeline`."""
-        hazards, index, given = self._hazards(X, conditional_after)
-        return pd.Series(
-            hazards.restricted_mean(read_times(self.timeline).max(), given), index, copy=False
-        )
-
-    def predict_hazard(self, *args: Any, **kwargs: Any) -> NoReturn:
-        raise not_offered("a hazard rate from Breslow's steps", _SMOOTH)
 
     def score(self, df: pd.DataFrame, scoring_method: str = "log_likelihood") -> float:
         """The log partial likelihood of `df` for each row, or its concordance across strata."""
@@ -234,15 +174,6 @@ class CoxPHFitter(CoxFitter):
             self._on(training_df), advice, resamples, p_value_threshold, columns, raise_on_fail
         )
 
-    def compute_followup_hazard_ratios(
-        self, training_df: pd.DataFrame, followup_times: Any
-    ) -> pd.DataFrame:
-        """The hazard ratios that follow-up only until each of these times would have given."""
-        observed, ratios = self._record.observed.roles.read(training_df), []
-        for end in read_times(followup_times):
-            ratios.append(self._refitted(*observed.until(end, training_df)).hazard_ratios_)
-        return pd.DataFrame(ratios, list(followup_times))
-
     def plot(
         self,
         columns: Any = None,
@@ -253,48 +184,10 @@ class CoxPHFitter(CoxFitter):
         """A forest plot of the coefficients, or of the hazard ratios."""
         return self._forest(columns, hazard_ratios, ax, style)
 
-    def plot_partial_effects_on_outcome(
-        self,
-        covariates: Any,
-        values: Any,
-        plot_baseline: bool = True,
-        y: str = "survival_function",
-        **kwargs: Any,
-    ) -> Any:
-        """A curve for each of `values`, with the other covariates at their medians.
-
-        With strata, the result is a list of Axes: one for each.
-        """
-        from survcpm.lifelines.regression.plots import partial_effects
-
-        record, style = self._record, {"drawstyle": "steps-post"} | kwargs
-        if y not in ("survival_function", "cumulative_hazard"):
-            raise ValueError(f"y={y!r} is not 'survival_function' or 'cumulative_hazard'.")
-        predict, strata = getattr(self, f"predict_{y}"), record.terms.strata
-        if not strata:
-            baseline = "baseline" if plot_baseline else None
-            return partial_effects(
-                predict, self._record.central_row(), covariates, values, baseline, style
-            )
-        starts, axes = record.estimate.solution.problem.rows.timeline.row_starts, []
-        for j, label in enumerate(record.terms.stratum_labels(record.fitted.encoder)):
-            row = self._record.central_row(slice(starts[j], starts[j + 1]))
-            row |= zip(strata, label if len(strata) > 1 else [label], strict=True)
-            baseline = f"stratum {label} baseline {y}" if plot_baseline else None
-            axes.append(partial_effects(predict, row, covariates, values, baseline, style))
-        return axes
-
-    @cached_property
-    def _knots(self) -> Floats:
-        timeline = self._record.estimate.solution.problem.rows.timeline
-        if timeline.n_strata == 1 and timeline.entry is None:
-            return timeline.values
-        return rank_values(self._record.observed.time)[2]
-
     @cached_property
     def _shown_order(self) -> Ints:
         """The frame's rows by stratum and time, with the censored ones first among ties."""
-        timeline = self._record.estimate.solution.problem.rows.timeline
+        timeline = self._record.rows.timeline
         keys = 2 * timeline.low.astype(np.int64) + timeline.exact
         return timeline.order[np.argsort(keys, kind="stable")]
 
@@ -302,28 +195,11 @@ class CoxPHFitter(CoxFitter):
         order = self._shown_order
         return pd.Series(values[order], self._record.observed.index[order], name=name, copy=False)
 
-    def _hazards(self, X: Any, given: Any) -> tuple[JoinedHazards, pd.Index, Floats | None]:
-        (x, index), record = self._encode(X), self._record
-        strata = record.terms.strata_of(record.fitted, X, len(index))
-        hazards = JoinedHazards(self._breslow, self._knots, x, strata)
-        return hazards, index, read_given(given, len(index))
-
-    def _cumulative_hazard(self, X: Any, times: Any, given: Any) -> tuple[Floats, Floats, pd.Index]:
-        hazards, index, given = self._hazards(X, given)
-        times = read_times(self.timeline if times is None else times)
-        return hazards.at(times, given), times, index
-
-    def _refitted(self, df: pd.DataFrame, observed: Observed) -> Self:
-        twin = copy(self)
-        model = replace(self._record.fitted.model, penalty=None)
-        twin._run(df, observed, self._record.terms, model, Options(self.robust))
-        return twin
-
     def _on(self, df: pd.DataFrame) -> Self:
         """This fit, with its rows in the order and under the labels that `df` has them."""
         record = self._record
         own, observed = record.observed, record.observed.roles.read(df)
-        rows = record.estimate.solution.problem.rows
+        rows = record.rows
         if observed.equals(own):
             x, order = self._encode(df)[0], rows.timeline.order
             if np.abs(x.take(order, axis=1) - rows.x).max(initial=0.0) < 1e-6:
@@ -357,8 +233,7 @@ class CoxPHFitter(CoxFitter):
     def _measures(self) -> Facts:
         return [("Concordance", self.concordance_index_), ("Partial AIC", self.AIC_partial_)]
 
-    def _ratio_test(self, p: float, statistic: float, df: int) -> StatisticalResult:
-        name = "log-likelihood ratio test"
-        return StatisticalResult(
-            p, statistic, test_name=name, null_distribution="chi squared", degrees_freedom=df
-        )
+    def _ratio_result(
+        self, p: float, statistic: float, title: str, notes: Any
+    ) -> StatisticalResult:
+        return super()._ratio_result(p, statistic, title, dict(reversed(notes.items())))

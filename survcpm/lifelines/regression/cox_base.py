@@ -2,7 +2,6 @@
 
 from abc import abstractmethod
 from collections.abc import Hashable
-from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -10,17 +9,17 @@ import numpy as np
 import pandas as pd
 
 from survcpm.arrays import Floats
-from survcpm.estimation.problem import Problem, solve
 from survcpm.inference.breslow import JoinedHazards, with_breslow_hazards
+from survcpm.inference.criteria import aic
 from survcpm.inference.estimate import Estimate
 from survcpm.inference.held_out import predictor
-from survcpm.inputs.rows import Scaling, refuse_redundant
 from survcpm.lifelines.regression.arguments import Options
 from survcpm.lifelines.regression.data import Observed
 from survcpm.lifelines.regression.fitter import RegressionFitter
 from survcpm.lifelines.regression.terms import Terms
 from survcpm.likelihoods.links import LINKS
 from survcpm.results.fitted import Model
+from survcpm.results.frames import index_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -42,7 +41,7 @@ class CoxFitter(RegressionFitter):
 
     @property
     def AIC_partial_(self) -> float:
-        return 2 * (len(self._record.names) - self.log_likelihood_)
+        return aic(self.log_likelihood_, len(self._record.names))
 
     def predict_log_partial_hazard(self, X: Any) -> "pd.Series[float]":
         """(x - the training means)·β for each row."""
@@ -80,31 +79,12 @@ class CoxFitter(RegressionFitter):
         self._run(df, observed, terms, model, options)
         self._fit_strata, self.formula = strata, formula
 
-    def _estimate(
-        self,
-        problem: Problem,
-        scaling: Scaling,
-        names: list[Any],
-        order: list[int],
-        options: Options,
-    ) -> Estimate:
-        if np.any(self.penalizer):
-            # lifelines scales by the rows' spread and count, whatever their weights.
-            rows = problem.rows
-            penalty = self._shrinkage(rows.n_rows, rows.x.std(axis=1, ddof=1), order)
-            free = np.flatnonzero(penalty.exempt)
-            refuse_redundant(
-                rows.with_columns(free), [names[order.index(j)] for j in free.tolist()]
-            )
-            problem = replace(problem, penalty=penalty)
-        return Estimate(solve(problem))
-
     @cached_property
     def _index(self) -> pd.Index:
         names = self._record.names
-        return pd.Index(
-            names, dtype=None if names else object, name="covariate", tupleize_cols=False
-        )
+        if all(isinstance(name, str) for name in names):
+            return index_of(tuple(names), "covariate")
+        return pd.Index(names, dtype=object, name="covariate", tupleize_cols=False)
 
     @cached_property
     def _coefficients(self) -> tuple[Floats, Floats]:
@@ -120,7 +100,7 @@ class CoxFitter(RegressionFitter):
     @cached_property
     def _means(self) -> Floats:
         """The standardised columns' unweighted means, of shape (p, 1)."""
-        rows = self._record.estimate.solution.problem.rows
+        rows = self._record.rows
         if rows.weights is None:
             return np.zeros((rows.n_columns, 1))
         return rows.x.mean(axis=1, keepdims=True)
@@ -147,7 +127,7 @@ class CoxFitter(RegressionFitter):
     @cached_property
     def _baselines(self) -> Floats:
         """The cumulative hazard at the means: (knots, strata)."""
-        count = self._record.estimate.solution.problem.rows.timeline.n_strata
+        count = self._record.rows.timeline.n_strata
         x = self._means.repeat(count, axis=1)
         return JoinedHazards(self._breslow, self._knots, x, np.arange(count)).at(self._knots).T
 

@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from survcpm.arrays import Floats, Ints
 from survcpm.errors import warn
 from survcpm.inference import residuals as by_row
+from survcpm.inference.criteria import chi_square_p
 from survcpm.inference.parallelism import TRANSFORMS
 from survcpm.inference.schoenfeld import schoenfeld
-from survcpm.inference.schoenfeld_trend import event_scale, trend_statistics
+from survcpm.inference.schoenfeld_trend import event_scale, scale_residuals, trend_statistics
 from survcpm.inputs.messages import name_values
 from survcpm.lifelines.checks import not_offered
 from survcpm.lifelines.exceptions import ProportionalHazardAssumptionError, StatisticalWarning
@@ -75,7 +75,7 @@ def _by_covariate(model: "CoxPHFitter", kind: str) -> tuple[Floats, Ints]:
         if kind == "schoenfeld":
             units = fitted.scaling.scales
         else:
-            values = -len(rows) * record.estimate.information.solve(values)
+            values = scale_residuals(record.estimate, values)
     places = np.empty(len(timeline.order), dtype=np.intp)
     places[sources] = np.arange(len(sources))
     table = np.full((len(units), len(rows)), np.nan)
@@ -96,7 +96,7 @@ def proportional_hazard_test(
     This is Grambsch and Therneau's approximation; ``.native_.check_parallelism()`` is the exact
     score test. `time_transform` is "rank", "km", "log", "identity", "all" or a list of them.
     """
-    if not hasattr(fitted_cox_model, "compute_residuals"):
+    if not hasattr(type(fitted_cox_model), "_shown_order"):
         raise not_offered("this test for that fitter", "Use .native_.check_parallelism().")
     model = fitted_cox_model._on(training_df)
     if precomputed_residuals is None:
@@ -114,7 +114,7 @@ def proportional_hazard_test(
     if not single:
         return _result(model, statistics, transforms, kwargs)
     return StatisticalResult(
-        special.chdtrc(1, statistics[0]),
+        chi_square_p(statistics[0], 1),
         model._series(statistics[0], "se"),
         list(model._record.names),
         "proportional_hazard_test",
@@ -140,7 +140,7 @@ def _scales(model: "CoxPHFitter", rows: Ints, transforms: list[str]) -> list[Flo
         raise ValueError(f"time_transform={unknown[0]!r} is not one of {name_values(TRANSFORMS)}.")
     if "log" in transforms and times.min() <= 0:
         raise ValueError("time_transform='log' needs every event after time 0. Use 'km' or 'rank'.")
-    fitted_rows = model._record.estimate.solution.problem.rows
+    fitted_rows = model._record.rows
     return [event_scale(fitted_rows, name, times) for name in transforms]
 
 
@@ -159,7 +159,7 @@ def _result(
 ) -> StatisticalResult:
     names = [(name, transform) for transform in transforms for name in model._record.names]
     flat, title = statistics.ravel(), "proportional_hazard_test"
-    return StatisticalResult(special.chdtrc(1, flat), flat, names, title, **_notes(model) | notes)
+    return StatisticalResult(chi_square_p(flat, 1), flat, names, title, **_notes(model) | notes)
 
 
 def check_assumptions(
@@ -177,7 +177,7 @@ def check_assumptions(
         raise KeyError(f"The model has no coefficient {name_values(unknown)}.")
     scaled, rows = _by_covariate(model, "scaled_schoenfeld")
     statistics = _statistics(model, scaled, rows, transforms)
-    p = special.chdtrc(1, statistics)
+    p = chi_square_p(statistics, 1)
     chosen = [j for j, name in enumerate(record.names) if name in asked]
     failed = [j for j in chosen if p[:, j].min() <= threshold]
     if untested := [record.names[j] for j in chosen if np.isnan(p[:, j]).any()]:
@@ -200,7 +200,7 @@ def check_assumptions(
             f"\n{number}. Variable '{name}' failed the non-proportional test: p-value is {shown}.\n"
         )
         if advice:
-            count = len(pd.unique(record.estimate.solution.problem.rows.x[record.order[j]]))
+            count = len(pd.unique(record.rows.x[record.order[j]]))
             text = _ADVICE_FOR_LEVELS if count <= _FEW_VALUES else _ADVICE_FOR_NUMBERS
             print(fill(text.format(name, count), 100, initial_indent="   "), end="\n\n")
     axes = []

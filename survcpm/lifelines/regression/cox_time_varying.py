@@ -120,7 +120,7 @@ class CoxTimeVaryingFitter(CoxFitter):
         record = self._record
         if not record.terms.strata:
             return self._subjects
-        timeline = record.estimate.solution.problem.rows.timeline
+        timeline = record.rows.timeline
         codes = timeline.row_strata()[np.argsort(timeline.order)]
         strata = pd.Index(record.terms.stratum_labels(record.fitted.encoder))[codes]
         levels = [strata.get_level_values(j) for j in range(strata.nlevels)]
@@ -151,11 +151,10 @@ class CoxTimeVaryingFitter(CoxFitter):
     def _measures(self) -> Facts:
         return [("Partial AIC", self.AIC_partial_)]
 
-    def _ratio_test(self, p: float, statistic: float, df: int) -> StatisticalResult:
-        name = "log-likelihood ratio test"
-        return StatisticalResult(
-            p, statistic, name, degrees_freedom=df, null_distribution="chi squared"
-        )
+    def _ratio_result(
+        self, p: float, statistic: float, title: str, notes: Any
+    ) -> StatisticalResult:
+        return StatisticalResult(p, statistic, title, **notes)
 
 
 def _with_length(df: pd.DataFrame, start_col: Any, stop_col: Any, event_col: Any) -> pd.DataFrame:

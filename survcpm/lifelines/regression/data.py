@@ -18,7 +18,7 @@ from survcpm.inputs.sample import Sample
 from survcpm.inputs.syntax import column_expression
 from survcpm.inputs.tables import open_table
 from survcpm.inputs.timeline import same_value
-from survcpm.lifelines.checks import as_events, as_numbers, rows_of
+from survcpm.lifelines.checks import are_whole, as_events, as_numbers, rows_of
 from survcpm.lifelines.regression.terms import Terms, column, complete_column, native_name
 
 
@@ -164,7 +164,7 @@ class Observed:
             design=design,
             weights=weights,
             weights_name=None if weights is None else str(self.roles.weights),
-            whole_weights=weights is None or bool((weights == np.rint(weights)).all()),
+            whole_weights=are_whole(weights),
             clusters=clusters,
             strata=strata,
             groups=None,

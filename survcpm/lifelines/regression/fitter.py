@@ -1,52 +1,37 @@
 """What the Cox and accelerated failure time fitters share: the fit, its tables and its summary."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from datetime import UTC, datetime
+from collections.abc import Callable
+from copy import copy
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
-from survcpm import errors
 from survcpm.arrays import Floats
-from survcpm.estimation.problem import Problem
-from survcpm.inference.estimate import Estimate
+from survcpm.inference.criteria import ratio_test
 from survcpm.inference.held_out import held_out_concordance
-from survcpm.inputs.messages import name_values
-from survcpm.inputs.rows import Scaling
+from survcpm.inference.wald import wald_limits
 from survcpm.inputs.timeline import make_timeline
 from survcpm.lifelines.base import BaseFitter
-from survcpm.lifelines.checks import as_numbers, not_offered, warn_if_fractional
-from survcpm.lifelines.exceptions import ConvergenceError, ConvergenceWarning
-from survcpm.lifelines.printing import Facts, Printout, coefficient_table, surprisal, z_of
-from survcpm.lifelines.regression.arguments import Options
-from survcpm.lifelines.regression.data import Observed, read_clusters
+from survcpm.lifelines.checks import (
+    as_column,
+    not_offered,
+    open_alpha,
+)
+from survcpm.lifelines.printing import Facts, Printout, coefficient_table, surprisal
+from survcpm.lifelines.regression.arguments import Options, read_times
+from survcpm.lifelines.regression.data import Observed
+from survcpm.lifelines.regression.penalizer import Penalizer
 from survcpm.lifelines.regression.record import Record
 from survcpm.lifelines.regression.terms import Terms
 from survcpm.lifelines.statistical_result import StatisticalResult
-from survcpm.likelihoods.shrinkage import Shrinkage
-from survcpm.models.penalties import Ridge, checked_number
-from survcpm.models.problems import pose_problem
-from survcpm.models.regression import fitted_of
 from survcpm.results.fit import Fit
 from survcpm.results.fitted import Model
-
-
-@dataclass(frozen=True)
-class _Penalizer:
-    """What the native summary says of lifelines' penalty."""
-
-    strength: str
-    l1_ratio: float
-    intercept: bool
-
-    def __str__(self) -> str:
-        text = f"lifelines' penalizer {self.strength}, l1_ratio {self.l1_ratio:g}"
-        return text if self.intercept else f"{text}; no intercept"
+from survcpm.results.frames import frame_of, index_of
+from survcpm.results.text import percent
 
 
 class RegressionFitter(BaseFitter, ABC):
@@ -89,11 +74,12 @@ class RegressionFitter(BaseFitter, ABC):
 
     @property
     def confidence_intervals_(self) -> pd.DataFrame:
-        (coef, se), level = self._coefficients, f"{100 * (1 - self.alpha):g}%"
-        limits = coef[:, None] + z_of(self.alpha) * se[:, None] * [-1, 1]
-        return pd.DataFrame(
-            limits, self._index.view(), [f"{level} lower-bound", f"{level} upper-bound"]
+        limits, level = (
+            wald_limits(*self._coefficients, open_alpha(self.alpha)),
+            percent(self.alpha),
         )
+        names = index_of((f"{level} lower-bound", f"{level} upper-bound"))
+        return frame_of(names, [np.array(limits)], self._index.view())
 
     @property
     def summary(self) -> pd.DataFrame:
@@ -107,10 +93,10 @@ class RegressionFitter(BaseFitter, ABC):
 
     def log_likelihood_ratio_test(self) -> StatisticalResult:
         """Test the model against the one with no covariates."""
-        statistic = max(2 * (self.log_likelihood_ - self._null_log_likelihood), 0.0)
         df = len(self._record.names)
-        statistic, p = (statistic, float(special.chdtrc(df, statistic))) if df else (0.0, np.nan)
-        return self._ratio_test(p, statistic, df)
+        statistic, p = ratio_test(self.log_likelihood_, self._null_log_likelihood, df)
+        notes = {"degrees_freedom": df, "null_distribution": "chi squared"}
+        return self._ratio_result(p, statistic, "log-likelihood ratio test", notes)
 
     def print_summary(
         self, decimals: int = 2, style: str | None = None, columns: Any = None, **kwargs: Any
@@ -140,6 +126,22 @@ class RegressionFitter(BaseFitter, ABC):
             self._width,
         ).show(style)
 
+    def compute_followup_hazard_ratios(
+        self, training_df: pd.DataFrame, followup_times: Any
+    ) -> pd.DataFrame:
+        """The `hazard_ratios_` that follow-up only until each of these times would have given."""
+        if self._censoring != "right":
+            raise not_offered("this for left or interval censoring", "Refit the shortened rows.")
+        observed, ends = self._read_outcome(training_df), read_times(followup_times)
+        ratios = [self._refitted(*observed.until(end, training_df)).hazard_ratios_ for end in ends]
+        return pd.DataFrame(ratios, as_column(followup_times, "followup_times"))
+
+    def compute_residuals(self, *args: Any, **kwargs: Any) -> Any:
+        raise not_offered("residuals of this fitter", "Use .native_.residuals(kind).")
+
+    def check_assumptions(self, *args: Any, **kwargs: Any) -> Any:
+        raise not_offered("these checks for this fitter", "Use .native_.check_parallelism().")
+
     def plot_covariate_groups(self, *args: Any, **kwargs: Any) -> Any:
         """The former name of `plot_partial_effects_on_outcome`."""
         return self.plot_partial_effects_on_outcome(*args, **kwargs)
@@ -152,7 +154,6 @@ class RegressionFitter(BaseFitter, ABC):
         return self.fit(*args, **kwargs)
 
     fit: Callable[..., Any]
-    _sorts_names = False
     _width = 25
 
     @property
@@ -169,25 +170,17 @@ class RegressionFitter(BaseFitter, ABC):
     def _model_covariance(self) -> Floats: ...
 
     @abstractmethod
-    def _estimate(
-        self,
-        problem: Problem,
-        scaling: Scaling,
-        names: list[Any],
-        order: list[int],
-        options: Options,
-    ) -> Estimate:
-        """Solve, with lifelines' own penalty in place of the problem's."""
-
-    @abstractmethod
     def _facts(self, decimals: int) -> Facts:
         """The lines above the printed table; those with an empty value are left out."""
 
     @abstractmethod
     def _measures(self) -> Facts: ...
 
-    @abstractmethod
-    def _ratio_test(self, p: float, statistic: float, df: int) -> StatisticalResult: ...
+    def _ratio_result(
+        self, p: float, statistic: float, title: str, notes: Any
+    ) -> StatisticalResult:
+        """Each of lifelines' fitters lays the test out in its own way."""
+        return StatisticalResult(p, statistic, test_name=title, **notes)
 
     @property
     def _null_log_likelihood(self) -> float:
@@ -208,89 +201,33 @@ class RegressionFitter(BaseFitter, ABC):
     @property
     def _spreads(self) -> Floats:
         """The covariates' sample standard deviations, without weights."""
-        fitted = self._record.fitted
-        spreads = fitted.estimate.solution.problem.rows.x.std(axis=1, ddof=1)
-        return (spreads * fitted.scaling.scales)[self._record.order]
+        record = self._record
+        return (record.rows.x.std(axis=1, ddof=1) * record.fitted.scaling.scales)[record.order]
 
     def _series(self, values: Floats, name: str | None) -> "pd.Series[float]":
         return pd.Series(np.array(values), self._index.view(), name=name, copy=False)
 
     def _run(
-        self,
-        df: pd.DataFrame,
-        observed: Observed,
-        terms: Terms,
-        model: Model,
-        options: Options,
+        self, df: pd.DataFrame, observed: Observed, terms: Terms, model: Model, options: Options
     ) -> None:
         """Fit, and only then forget the last fit."""
-        options.check()
-        observed.roles.refuse_as_covariates(terms.labels)
-        table, clusters = terms.table(df), read_clusters(df, observed.roles.cluster)
-        if not (options.robust or clusters):
-            warn_if_fractional(observed.weights, "Pass robust=True.")
-        if observed.is_one_sided:
-            raise ConvergenceError(
-                "There are no events to fit: every row is censored on the same side. Check how "
-                "the outcome is coded."
-            )
-        penalty = self._described_penalty(options)
-        try:
-            sample = observed.sample(terms, table, clusters)
-            names, order = terms.names(sample.design.encoder, by_name=self._sorts_names)
-            # Any penalty lets redundant columns through; `_estimate` puts its own in its place.
-            relaxed = replace(model, penalty=Ridge(1.0)) if penalty else model
-            problem, scaling = pose_problem(sample, relaxed)
-            estimate = self._estimate(problem, scaling, names, order, options)
-        except (errors.DataError, errors.ConvergenceError) as error:
-            raise ConvergenceError(f"Convergence halted. {error}") from None
-        robust, codes = bool(options.robust or clusters), clusters.codes if clusters else None
-        estimate = replace(estimate, robust=robust, clusters=codes)
-        fitted = fitted_of(sample, replace(model, penalty=penalty), scaling, estimate)
-        if estimate.solution.separation is not None:
-            finite = np.isfinite(fitted.coefficients[order])
-            infinite = name_values([n for n, ok in zip(names, finite, strict=True) if not ok], 20)
-            errors.warn(
-                f"Complete separation: no finite estimate exists for {infinite}, as when a group "
-                "has no events. It is given as ±inf, or nan if even its sign is open, and all else "
-                "takes its limit. For a finite estimate, merge sparse levels or set a penalizer.",
-                ConvergenceWarning,
-            )
-        for name in list(vars(self)):
-            if isinstance(getattr(type(self), name, None), cached_property):
-                del vars(self)[name]
-        self._record = Record(fitted, observed, terms, names, order, datetime.now(UTC))
-        self.robust = options.robust
+        penalty = Penalizer.read(self.penalizer, self.l1_ratio, options.intercept)
+        record = Record.fit(df, observed, terms, model, options, penalty)
+        self._forget()
+        self._record, self.robust = record, options.robust
         if options.show_progress:
-            print(f"Convergence success after {estimate.solution.steps} iterations.")
+            print(f"Convergence success after {record.estimate.solution.steps} iterations.")
 
-    def _described_penalty(self, options: Options) -> "_Penalizer | None":
-        if self._strengths().any() or not options.intercept:
-            return _Penalizer(str(self.penalizer), self.l1_ratio, options.intercept)
-        return None
-
-    def _strengths(self) -> Floats:
-        given = as_numbers(self.penalizer, "penalizer")
-        if not ((given >= 0) & (given <= 1e20)).all():
-            raise ValueError(f"penalizer={self.penalizer!r} must be from 0 to 1e20.")
-        return given
-
-    def _shrinkage(self, count: float, spreads: Floats, order: Sequence[int]) -> Shrinkage:
-        """count × penalizer, on coefficients times their `spreads`; `order` gives their places."""
-        given = self._strengths()
-        if len(given) not in (1, len(order)):
-            raise ValueError(
-                f"penalizer has {len(given)} values. Give one, or one for each of the "
-                f"{len(order)} penalised coefficients."
-            )
-        share, strengths = checked_number("l1_ratio", self.l1_ratio, 1.0), np.empty(len(order))
-        strengths[list(order)] = count * given
-        return Shrinkage(strengths * share * spreads, strengths * (1 - share) * spreads**2)
+    def _refitted(self, df: pd.DataFrame, observed: Observed) -> Self:
+        twin, record = copy(self), self._record
+        model = replace(record.fitted.model, penalty=None)
+        twin._run(df, observed, record.terms, model, replace(record.options, show_progress=False))
+        return twin
 
     def _encode(self, X: Any, named: bool = False) -> tuple[Floats, pd.Index]:
         """Most of lifelines' predictions keep the rows' labels, but not the name of these."""
         record = self._record
-        if self._sorts_names and not isinstance(X, pd.DataFrame | pd.Series):
+        if not record.fitted.model.is_partial and not isinstance(X, pd.DataFrame | pd.Series):
             raise TypeError(
                 "Pass a DataFrame: this model sorts its covariates by name, so the columns of an "
                 "array could be mistaken for one another."
@@ -305,12 +242,14 @@ class RegressionFitter(BaseFitter, ABC):
             raise NotImplementedError(
                 f"scoring_method={scoring_method!r} is not 'log_likelihood' or 'concordance_index'."
             )
-        record = self._record
-        observed = record.observed.roles.read(df, positive=not record.fitted.model.is_partial)
-        x = self._encode(df)[0]
+        observed, x = self._read_outcome(df), self._encode(df)[0]
         if not np.isfinite(x).all():
-            record.terms.table(df)  # Names the column and the rows.
+            self._record.terms.table(df)  # Names the column and the rows.
         return observed, x
+
+    def _read_outcome(self, df: pd.DataFrame) -> Observed:
+        record = self._record
+        return record.observed.roles.read(df, positive=not record.fitted.model.is_partial)
 
     def _concordance_of(self, observed: Observed, x: Floats) -> float:
         timeline = make_timeline(observed.outcome())

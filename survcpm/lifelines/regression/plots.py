@@ -10,9 +10,11 @@ from matplotlib.axes import Axes
 
 from survcpm.arrays import Floats, Ints
 from survcpm.inference.schoenfeld import smooth
+from survcpm.inference.wald import wald_limits
 from survcpm.inputs.messages import name_values
-from survcpm.lifelines.printing import z_of
+from survcpm.lifelines.checks import open_alpha
 from survcpm.plots.canvas import PLAIN_TEXT
+from survcpm.results.text import percent
 
 _ERROR_BARS = {
     "color": "k",
@@ -45,7 +47,7 @@ def forest(
 ) -> Axes:
     """The first label is at the bottom. An infinite estimate is named, and not drawn."""
     ax = plt.gca() if ax is None else ax
-    values = coef + z_of(alpha) * np.nan_to_num(se) * [[0], [-1], [1]]
+    values = np.array([coef, *wald_limits(coef, np.nan_to_num(se), open_alpha(alpha))])
     values = np.where(np.isfinite(coef), np.exp(values) if ratios else values, np.nan)
     values[np.isinf(values)] = np.nan
     options: dict[str, Any] = _ERROR_BARS | (
@@ -62,7 +64,7 @@ def forest(
     ax.set_yticks(places, texts, **PLAIN_TEXT)
     if not np.isfinite(coef).all():
         ax.set_ylim(-0.5, len(labels) - 0.5)
-    ax.set_xlabel(f"{axis} ({100 * (1 - alpha):g}% CI)")
+    ax.set_xlabel(f"{axis} ({percent(alpha)} CI)")
     return ax
 
 

@@ -1,7 +1,5 @@
 """The covariates of a regression: lifelines' columns or formula, read by the native layers."""
 
-import ast
-import re
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -15,10 +13,16 @@ from survcpm.inputs.columns import verbatim_factor
 from survcpm.inputs.encoder import Component, Encoder
 from survcpm.inputs.formula import parse_formula
 from survcpm.inputs.messages import name_values, suggest
-from survcpm.inputs.syntax import QUOTED, parse_expression
+from survcpm.inputs.syntax import parse_expression
 from survcpm.inputs.tables import open_table
-from survcpm.lifelines.checks import as_floats, as_numbers, rows_of
+from survcpm.lifelines.checks import as_floats, as_numbers, refuse_missing
 from survcpm.lifelines.exceptions import StatError
+from survcpm.lifelines.regression.spelling import (
+    factor_spellings,
+    native_contrasts,
+    native_spelling,
+    python_spelling,
+)
 from survcpm.results.fitted import Fitted
 
 
@@ -38,11 +42,8 @@ def complete_column(df: pd.DataFrame, label: Hashable) -> "pd.Series[Any]":
     values = column(df, label)
     if values.dtype.kind == "f":
         as_numbers(values, f"Column {label!r}")
-    elif (missing := values.isna().to_numpy()).any():
-        raise TypeError(
-            f"NaNs were detected in column {label!r}, in {rows_of(values, missing)}. "
-            "Fill them in or drop these rows."
-        )
+    else:
+        refuse_missing(values, values.isna().to_numpy(), f"column {label!r}")
     return values
 
 
@@ -81,8 +82,8 @@ class Terms:
             if len({*map(native_name, (*labels, *strata))}) < len(labels) + len(strata):
                 raise ValueError("Several columns have the same name. Rename or drop all but one.")
             return cls(tuple(labels), tuple(strata), None, dtypes)
-        written = _native_spelling(formula)
-        parsed = parse_formula(f"y ~ {_native_contrasts(written)}")
+        written = native_spelling(formula)
+        parsed = parse_formula(f"y ~ {native_contrasts(written)}")
         if parsed.strata or parsed.offsets or parsed.random:
             raise FormulaError(
                 "lifelines' formulas have no strata(), offset() or (1 | id). Pass strata=, or use "
@@ -99,7 +100,7 @@ class Terms:
         def listed(labels: Sequence[Hashable], sign: str) -> str:
             return sign.join(f"`{native_name(label)}`" for label in labels)
 
-        terms = _native_contrasts(self.written or "") or listed(self.labels, " + ") or "1"
+        terms = native_contrasts(self.written or "") or listed(self.labels, " + ") or "1"
         return f"{terms} + strata({listed(self.strata, ', ')})" if self.strata else terms
 
     def table(self, df: pd.DataFrame) -> dict[str, Any]:
@@ -126,7 +127,7 @@ class Terms:
             if by_name:
                 order.sort(key=lambda j: (isinstance(self.labels[j], str), self.labels[j]))
             return [self.labels[j] for j in order], order
-        factors = _factor_spellings(self.written)
+        factors = factor_spellings(self.written)
         columns = {native_name(label): label for label in self.labels}
         parts, levels = [], []
         for component in encoder.components:
@@ -135,7 +136,7 @@ class Terms:
             if component.kind == "factor" and component.expression in factors:
                 name = factors[component.expression]
             elif not is_column or component.knots:
-                name = _python_spelling(name)
+                name = python_spelling(name)
             parts.append(name)
             own = component.kind == "factor" and is_column
             levels.append(
@@ -227,52 +228,3 @@ def _select(X: Any, labels: Sequence[Hashable]) -> dict[Hashable, Any]:
     if X.ndim == 1:
         return {label: np.array([X[label]]) for label in labels}
     return {label: table.fetch(table.positions[str(label)]) for label in labels}
-
-
-def _masked(text: str) -> str:
-    return re.sub(QUOTED, lambda match: "_" * len(match[0]), text, flags=re.DOTALL)
-
-
-def _native_spelling(formula: str) -> str:
-    """Respell Q("name") and {arithmetic}, and leave out a request for no intercept."""
-    text = re.sub(r"""\bQ\(\s*(['"])(.*?)\1\s*\)""", r"`\2`", formula).strip().removeprefix("~")
-    kept, depth, masked = list(text), 0, _masked(text)
-    for match in re.finditer(r"[(\[{}\])]|(?:-\s*1|(?:^|\+)\s*0)\s*(?=$|[-+])", masked):
-        if match[0] in "([{}])":
-            depth += 1 if match[0] in "([{" else -1
-            # The space before the bracket marks a call that was written with braces.
-            kept[match.start()] = {"{": "I (", "}": ")"}.get(match[0], match[0])
-        elif not depth:
-            kept[match.start() : match.end()] = [""] * len(match[0])
-    return "".join(kept).strip().removeprefix("+").strip() or "1"
-
-
-def _native_contrasts(written: str) -> str:
-    return re.sub(r"\bcontr\.treatment\(\s*(base\s*=)?", "Treatment(", written)
-
-
-def _python_spelling(text: str) -> str:
-    """formulaic names a term as Python would print it. The text is parsed, and never run."""
-    braced = text.startswith("I (")
-    quoted = list(dict.fromkeys(re.findall("`[^`]*`", text)))
-    try:
-        plain = re.sub("`[^`]*`", lambda match: f"_quoted_{quoted.index(match[0])}_", text)
-        plain = ast.unparse(ast.parse(plain.strip(), mode="eval"))
-        text = re.sub(r"_quoted_(\d+)_", lambda match: quoted[int(match[1])], plain)
-    except (SyntaxError, IndexError):  # A spelling of R's, which lifelines does not read.
-        text = parse_expression(text).text
-    return text[2:-1] if braced else text
-
-
-def _factor_spellings(written: str) -> dict[str, str]:
-    """The first C(...) around each expression, by the expression's native text."""
-    masked, found = _masked(written), dict[str, str]()
-    for match in re.finditer(r"(?<![\w.])C\s*\(", masked):
-        end, depth = match.end(), 1
-        while depth:
-            depth += (masked[end] == "(") - (masked[end] == ")")
-            end += 1
-        call = parse_expression(written[match.start() : end])
-        inside = call.arguments[0] if call.arguments else call.keywords["x"]
-        found.setdefault(inside.text, _python_spelling(written[match.start() : end]))
-    return found

@@ -8,12 +8,11 @@ import pandas as pd
 
 from survcpm.arrays import Floats
 from survcpm.inference.incidence import AalenJohansen
-from survcpm.inference.wald import root
+from survcpm.inference.one_curve import IncidenceCurve
 from survcpm.lifelines.checks import as_numbers, check_aligned, warn_if_fractional
 from survcpm.lifelines.event_counts import COLUMNS, EventCounts
-from survcpm.lifelines.univariate.fitter import UnivariateFitter
-from survcpm.lifelines.univariate.kaplan_meier import ONLY_GROUP, ROBUST_ADVICE, check_gaps
-from survcpm.models.competing import cumulative_incidence
+from survcpm.lifelines.univariate import native
+from survcpm.lifelines.univariate.fitter import ROBUST_ADVICE, UnivariateFitter
 from survcpm.results.distributions import Distributions
 
 
@@ -70,7 +69,7 @@ class AalenJohansenFitter(UnivariateFitter):
             )
         counts = EventCounts.read(durations, codes != 0, entry, weights)
         counts.refuse_unseen_events(durations)
-        check_gaps(counts)
+        counts.check_gaps()
         warn_if_fractional(counts.weights, ROBUST_ADVICE)
         self._start(timeline, label, alpha, ci_labels, "AJ_estimate")
         self._keep_counts(counts)
@@ -85,23 +84,23 @@ class AalenJohansenFitter(UnivariateFitter):
     @cached_property
     def native_(self) -> Distributions:
         """survcpm's own `Distributions` for this cause, whose `cdf` is the incidence."""
-        formula, data, weights = self._counts.native_call(self._codes)
-        return cumulative_incidence(formula, data, weights=weights)[self._cause]
+        return native.incidence(self._counts, self._codes, self._cause)
 
     @cached_property
-    def _curves(self) -> AalenJohansen:
+    def _incidence(self) -> IncidenceCurve:
         table = self._counts.unbroken
-        return AalenJohansen(table, (self._codes == self._cause).take(table.timeline.order))
+        of_cause = (self._codes == self._cause).take(table.timeline.order)
+        return IncidenceCurve(AalenJohansen(table, of_cause))
 
     @cached_property
     def _values(self) -> Floats:
-        return self._on_timeline(self._curves.cdf(ONLY_GROUP, self._counts.times[None, :])[0])
+        return self._on_timeline(self._incidence.incidence(self._counts.times))
 
     @cached_property
     def event_table(self) -> pd.DataFrame:
         """The event table of all causes, with a column for the cause of interest."""
         counts = self._counts
-        own = counts.lay_out(counts.table.count(self._curves.of_cause))
+        own = counts.lay_out(counts.table.count(self._incidence.curves.of_cause))
         names = [*COLUMNS[:2], self.label_cmprisk, *COLUMNS[2:]]
         return counts.frame(np.insert(counts.columns, 2, own, axis=0), names)
 
@@ -111,29 +110,19 @@ class AalenJohansenFitter(UnivariateFitter):
         return self._curve_frame(self._values)
 
     @cached_property
-    def _variances(self) -> Floats:
-        at = self.timeline[None, :]
-        return np.maximum(self._curves.covariance(ONLY_GROUP, at, ONLY_GROUP, at)[0], 0.0)
-
-    @cached_property
     def variance_(self) -> pd.Series | None:
         """The variance of the incidence."""
         if not self._calculate_variance:
             return None
         index = pd.Index(self.timeline, name=self._index_name)
-        return pd.Series(self._variances, index, name="variance", copy=True)
+        return pd.Series(self._incidence.variance(self.timeline), index, name="variance", copy=True)
 
     @cached_property
     def confidence_interval_(self) -> pd.DataFrame | None:
         """Pointwise limits on the log(-log) scale; NaN before the cause's first event."""
         if not self._calculate_variance:
             return None
-        incidence, alpha = self._values, min(self._alpha, 1 - 1e-16)
-        with np.errstate(all="ignore"):
-            _, low, high = self._curves.limits(
-                1 - incidence, incidence, root(self._variances), alpha
-            )
-        lower, upper = (np.where(incidence > 0, 1 - limit, np.nan) for limit in (high, low))
+        lower, upper = self._incidence.limits(self.timeline, self._alpha)
         return self._limits_frame(lower, upper, self._index_name)
 
     @cached_property

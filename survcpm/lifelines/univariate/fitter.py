@@ -1,18 +1,31 @@
 """What the univariate fitters share. Their tables are built when first read."""
 
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from survcpm.arrays import Bools, Floats
-from survcpm.inputs.timeline import count_passed
+from survcpm.inference.tabulated import first_crossings, read_steps, remaining_medians
 from survcpm.lifelines.base import BaseFitter
-from survcpm.lifelines.checks import as_column, as_floats, as_numbers, check_alpha, not_offered
+from survcpm.lifelines.checks import (
+    as_column,
+    as_floats,
+    as_levels,
+    as_numbers,
+    check_alpha,
+    not_offered,
+    open_alpha,
+)
 from survcpm.lifelines.drawing import draw_estimate
 from survcpm.lifelines.event_counts import EventCounts
-from survcpm.lifelines.utils.percentiles import as_levels, first_crossing
+from survcpm.lifelines.utils.percentiles import qth_survival_times
+from survcpm.results.frames import frame_of, index_of
+
+ROBUST_ADVICE = "The estimate stands; for robust limits, use .native_."
+# What only some kinds of fit set, and a fit of another kind must not inherit.
+_GIVEN = ("durations", "entry", "lower_bound", "upper_bound", "_counts", "_cells")
 
 
 class UnivariateFitter(BaseFitter):
@@ -26,6 +39,7 @@ class UnivariateFitter(BaseFitter):
     _estimate_name: str
     _index_name: str | None = "timeline"
     _drawstyle = "steps-post"
+    _names_times = True  # Whether `predict` gives its index the name of a Series of times.
     _counts: EventCounts
 
     def fit(self, *arguments: Any, **keywords: Any) -> Self:
@@ -44,25 +58,24 @@ class UnivariateFitter(BaseFitter):
             timeline = np.sort(as_numbers(timeline, "timeline", inf=True))
             if not len(timeline):
                 raise ValueError("timeline is empty: give some times, or leave it out.")
-        for name in list(vars(self)):
-            if isinstance(getattr(type(self), name, None), cached_property) or name in _GIVEN:
-                delattr(self, name)
+        self._forget(*_GIVEN)
+        self._has_grid = timeline is not None
         if timeline is not None:
             self.timeline = timeline
         self._label = next(name for name in (label, self._label, default) if name is not None)
-        self._column, self._alpha = self._label, alpha
+        self._column, self._alpha = self._label, open_alpha(alpha)
         sides = [f"{self._label}_{side}_{1 - alpha:g}" for side in ("lower", "upper")]
-        self._ci_labels = sides if ci_labels is None else list(ci_labels)
+        self._ci_labels = tuple(sides if ci_labels is None else ci_labels)
 
-    def _keep_rows(self, events: Bools, weights: Floats | None, censoring: str) -> None:
+    def _keep_rows(self, events: Bools, weights: Any, censoring: str) -> None:
         self.event_observed = events.astype(np.int64)
         self.weights = np.ones(len(events)) if weights is None else weights.copy()
         self._censoring = censoring
 
     def _keep_counts(self, counts: EventCounts, censoring: str = "right") -> None:
-        self._counts, self.durations = counts, counts.durations.copy()
-        self.entry = None if counts.entry is None else counts.entry.copy()
-        self._keep_rows(counts.events, counts.weights, censoring)
+        self._counts, self.durations = counts, counts.as_given("durations")
+        self.entry = counts.as_given("entry")
+        self._keep_rows(counts.events, counts.as_given("weights"), censoring)
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("__") or "_column" in vars(self):
@@ -81,22 +94,25 @@ class UnivariateFitter(BaseFitter):
 
     def _on_timeline(self, values: Floats) -> Floats:
         """A step function that has these values at the event table's times."""
+        if not self._has_grid:
+            return values
         return read_steps(self._counts.times, values, self.timeline)
 
     def _curve_frame(self, values: Floats, name: Any = None) -> pd.DataFrame:
-        index = pd.Index(self.timeline, name=self._index_name)
-        return pd.DataFrame(
-            values[:, None], index, [self._column if name is None else name], copy=True
-        )
+        return self._frame((self._column if name is None else name,), [values], self._index_name)
 
     def _limits_frame(self, lower: Floats, upper: Floats, name: str | None = None) -> pd.DataFrame:
-        index = pd.Index(self.timeline, name=name)
-        return pd.DataFrame(np.array([lower, upper]).T, index, self._ci_labels, copy=False)
+        return self._frame(self._ci_labels, [lower, upper], name)
+
+    def _frame(self, names: Any, columns: Any, index_name: str | None = None) -> pd.DataFrame:
+        index = pd.Index(self.timeline.copy(), name=index_name, copy=False)
+        return frame_of(index_of(names), [np.array(columns)], index)
 
     def _read(self, times: Floats, interpolate: bool) -> Floats:
+        timeline = np.asarray(self.timeline, dtype=float)
         if interpolate:
-            return np.interp(times, self.timeline, self._values)
-        return read_steps(self.timeline, self._values, times)
+            return np.apply_along_axis(partial(np.interp, times, timeline), 0, self._values)
+        return read_steps(timeline, self._values, times)
 
     def predict(self, times: Any, interpolate: bool = False) -> Any:
         """The estimate at the times: a scalar for one time, otherwise a Series.
@@ -104,15 +120,23 @@ class UnivariateFitter(BaseFitter):
         `interpolate` joins the steps of a nonparametric curve by straight lines.
         """
         values = self._read(as_floats(times, "times"), interpolate)
-        return values[0] if len(values) == 1 else self._series(values, times, None)
+        if values.shape == (1,):
+            return values[0]
+        found: Any = self._series(values, times, None)
+        if self._names_times and isinstance(times, pd.Series | pd.Index):
+            found.index.name = times.name
+        return found.squeeze(axis=0) if len(values) == 1 else found
 
     def _series(self, values: Floats, times: Any, label: Any) -> pd.Series:
-        index = pd.Index(as_column(times, "times"))
+        index = pd.Index(as_column(times, "times"), copy=True)
         return pd.Series(values, index, name=self._label if label is None else label, copy=False)
 
-    def percentile(self, p: float) -> Any:
-        """The first time at which survival is at or under `p`; inf if it never is."""
-        return first_crossing(self.timeline, self._survival, as_levels(p))[0]
+    def percentile(self, p: Any) -> Any:
+        """The first time with S <= `p`, or inf; a frame for several levels or curves."""
+        levels, survival = as_levels(p), self._survival
+        if len(levels) == survival.ndim == 1:
+            return first_crossings(self.timeline, survival[:, None], levels)[0, 0]
+        return qth_survival_times(levels, self.survival_function_)
 
     @property
     def _survival(self) -> Floats:
@@ -129,11 +153,8 @@ class UnivariateFitter(BaseFitter):
     @cached_property
     def conditional_time_to_event_(self) -> pd.DataFrame:
         """The median time that remains to those who have survived to each time of `timeline`."""
-        medians = first_crossing(self.timeline, self._survival, self._survival / 2)
         name = f"{self._column} - Conditional median duration remaining to event"
-        medians = np.where(np.isnan(self._survival), np.nan, medians)
-        with np.errstate(invalid="ignore"):
-            return self._curve_frame(np.maximum(medians - self.timeline, 0.0), name)
+        return self._curve_frame(remaining_medians(self.timeline, _one(self._survival)), name)
 
     def subtract(self, other: "UnivariateFitter") -> pd.DataFrame:
         """This estimate minus the other, on the times of both."""
@@ -155,11 +176,11 @@ class UnivariateFitter(BaseFitter):
         last = np.flatnonzero(np.append(joined[1:] != joined[:-1], True))
         times, own = joined.take(last), (order < len(self.timeline)).cumsum().take(last)
         sides = [
-            np.append(np.nan, fitter._estimate_values()).take(passed)
+            np.append(np.nan, _one(fitter._estimate_values())).take(passed)
             for fitter, passed in ((self, own), (other, last + 1 - own))
         ]
         with np.errstate(all="ignore"):
-            return pd.DataFrame(operation(*sides)[:, None], pd.Index(times), [name], copy=False)
+            return frame_of(index_of((name,)), [operation(*sides)], pd.Index(times, copy=False))
 
     def _estimate_values(self) -> Floats:
         return self._values
@@ -227,13 +248,11 @@ class UnivariateFitter(BaseFitter):
         return self._at_times("hazard", times, label)
 
 
-# What only some kinds of fit set, and a fit of another kind must not inherit.
-_GIVEN = ("durations", "entry", "lower_bound", "upper_bound", "_counts", "_cells")
+def _one(values: Floats) -> Floats:
+    if values.ndim > 1:
+        raise no_single_curve()
+    return values
 
 
-def read_steps(times: Floats, values: Floats, at: Floats) -> Floats:
-    """The value at the last of `times` up to each of `at`; NaN before the first, and for NaN."""
-    passed = count_passed(times, at)
-    found = values.take(passed - 1)
-    found[(passed == 0) | (at != at)] = np.nan
-    return found
+def no_single_curve() -> NotImplementedError:
+    return not_offered("this for an interval-censored fit", "Use its .native_.")

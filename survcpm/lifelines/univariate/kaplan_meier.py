@@ -7,22 +7,22 @@ import numpy as np
 import pandas as pd
 
 from survcpm.arrays import Floats
-from survcpm.errors import warn
+from survcpm.inference.one_curve import StepCurve
 from survcpm.inference.product_limit import ProductLimit
-from survcpm.inference.wald import root
+from survcpm.inference.tabulated import survival_range
 from survcpm.inputs.timeline import count_passed
-from survcpm.lifelines.checks import as_column, as_floats, not_offered, warn_if_fractional
+from survcpm.lifelines.checks import (
+    as_column,
+    as_floats,
+    holds_integers,
+    not_offered,
+    warn_if_fractional,
+)
 from survcpm.lifelines.event_counts import EventCounts, read_intervals
-from survcpm.lifelines.exceptions import StatError, StatisticalWarning
 from survcpm.lifelines.plotting import loglogs_plot
-from survcpm.lifelines.univariate.fitter import UnivariateFitter, read_steps
-from survcpm.lifelines.utils.percentiles import qth_survival_times
-from survcpm.models.nonparametric import kaplan_meier
-from survcpm.models.turnbull import turnbull
+from survcpm.lifelines.univariate import native
+from survcpm.lifelines.univariate.fitter import ROBUST_ADVICE, UnivariateFitter, no_single_curve
 from survcpm.results.distributions import Distributions
-
-ONLY_GROUP = np.zeros((1, 1), dtype=np.intp)
-ROBUST_ADVICE = "The estimate stands; for robust limits, use .native_."
 
 
 class KaplanMeierFitter(UnivariateFitter):
@@ -69,7 +69,7 @@ class KaplanMeierFitter(UnivariateFitter):
         """
         counts = EventCounts.read(durations, event_observed, entry, weights)
         counts.refuse_unseen_events(durations)
-        check_gaps(counts)
+        counts.check_gaps()
         warn_if_fractional(counts.weights, ROBUST_ADVICE)
         self._start(timeline, label, alpha, ci_labels, "KM_estimate")
         self._keep_counts(counts)
@@ -114,96 +114,53 @@ class KaplanMeierFitter(UnivariateFitter):
 
         The data do not say where in a cell its mass lies, so `survival_function_` has two
         columns: the most and the least that P(T >= t) can be. There are no confidence limits.
+        `predict` gives both columns, and `percentile` a frame.
         The maximum is always found in full, whatever `tol` and `fit_options` say.
         """
         low, high, given = read_intervals(lower_bound, upper_bound, event_observed, weights, entry)
         _refuse_entry(None if entry is None else as_floats(entry, "entry"))
         ends = np.unique(np.concatenate([low, high]))
-        native = _turnbull(np.where(low < high, _just_under(low, ends), low), high, given)
-        cells = native.table()
+        fitted = native.closed_intervals(low, high, ends, given)
+        cells = fitted.table()
         self._start(timeline, label, alpha, ci_labels, "NPMLE_estimate")
         self._keep_rows(low == high, given, "interval")
         self.event_observed, self.lower_bound, self.upper_bound = low == high, low, high
         lows = ends.take(count_passed(ends, cells["low"].to_numpy(), inclusive=False), mode="clip")
-        self._cells = cells["high"].to_numpy(), lows, cells["mass"].to_numpy()
-        self.native_ = native
+        self._cells = lows, cells["high"].to_numpy(), cells["mass"].to_numpy()
+        self.native_ = fitted
         if timeline is None:
-            bounds = as_column(lower_bound, ""), as_column(upper_bound, "")
-            whole = all(bound.dtype.kind in "iu" for bound in bounds)
+            whole = holds_integers(lower_bound) and holds_integers(upper_bound)
             self.timeline = ends.astype(np.int64) if whole else ends
         return self
 
     @cached_property
     def native_(self) -> Distributions:
         """The same estimate as survcpm's own `Distributions`."""
-        counts = self._counts
-        if self._censoring == "left":
-            times = counts.durations
-            high = np.where(counts.events, times, _just_under(times, np.unique(times)))
-            return _turnbull(np.where(counts.events, times, -np.inf), high, counts.weights)
-        return native_product_limit(counts)
+        estimate = native.left_censored if self._censoring == "left" else native.product_limit
+        return estimate(self._counts)
 
     @cached_property
-    def _curves(self) -> ProductLimit:
-        """Under left censoring time runs backwards, and this curve is P(T < -t)."""
+    def _curve(self) -> StepCurve:
         if self._censoring == "interval":
-            raise not_offered("this for an interval-censored fit", "Use its .native_.")
-        counts = self._counts
+            raise no_single_curve()
         if self._censoring == "left":
-            counts = EventCounts(-counts.durations, counts.events, None, counts.weights)
-        return ProductLimit(counts.unbroken)
-
-    def _nodes(self, times: Floats) -> Floats:
-        """Where on `_curves` to read S at the times, or 1 - S under left censoring."""
-        if self._censoring == "left":
-            times = self._curves.axis(0).just_before(-times)
-        return times[None, :]
-
-    def _survival_at(self, times: Floats) -> Floats:
-        read = self._curves.cdf if self._censoring == "left" else self._curves.survival
-        return read(ONLY_GROUP, self._nodes(times))[0]
-
-    def _error_at(self, times: Floats) -> Floats:
-        nodes = self._nodes(times)
-        return root(self._curves.covariance(ONLY_GROUP, nodes, ONLY_GROUP, nodes)[0])
-
-    def _area(self, end: float, variance: bool) -> tuple[float, float]:
-        """The area under the steps from 0 to `end`, and its variance if wanted."""
-        curves, times = self._curves, self._counts.times
-        edges = np.concatenate([[0.0], times[(times > 0) & (times < end)]])
-        heights, widths = self._survival_at(edges), np.diff(edges, append=end)
-        widths[heights == 0] = 0.0
-        area = np.dot(heights, widths)
-        if not variance or area == np.inf:
-            return area, np.nan
-        gradient = curves.gradient(ONLY_GROUP, self._nodes(edges), widths[None, :])
-        return area, curves.gradient_covariance(gradient, gradient)[0]
+            return StepCurve.left_censored(self._counts.unbroken)
+        return StepCurve(ProductLimit(self._counts.unbroken))
 
     @cached_property
     def _values(self) -> Floats:
         if self._censoring == "interval":
-            highs, lows, mass = self._cells
-            remaining = np.append(mass[::-1].cumsum()[::-1], 0.0) / mass.sum()
-            passed = [count_passed(ends, self.timeline, inclusive=False) for ends in (highs, lows)]
-            return np.minimum(remaining[np.array(passed).T], 1.0)
-        values = self._survival_at(self.timeline)
-        values[count_passed(self._counts.times[:1], self.timeline) == 0] = np.nan
-        return values
+            return survival_range(*self._cells, self.timeline)
+        return self._on_timeline(self._curve.survival(self._counts.times))
 
     @property
     def _survival(self) -> Floats:
-        return self._estimate_values()
-
-    def _estimate_values(self) -> Floats:
-        if self._censoring == "interval":
-            raise not_offered("this for an interval-censored fit", "Use its .native_.")
         return self._values
 
-    def _table(self, values: Floats, index: Any = None) -> pd.DataFrame:
+    def _table(self, values: Floats) -> pd.DataFrame:
         if self._censoring != "interval":
             return self._curve_frame(values)
-        names = [f"{self._column}_upper", f"{self._column}_lower"]
-        return pd.DataFrame(values, self.timeline if index is None else index, names, copy=True)
+        return self._frame((f"{self._column}_upper", f"{self._column}_lower"), values.T)
 
     @cached_property
     def survival_function_(self) -> pd.DataFrame:
@@ -219,14 +176,7 @@ class KaplanMeierFitter(UnivariateFitter):
     def _limits(self) -> tuple[Floats, Floats]:
         if self._censoring == "interval":
             raise AttributeError("An interval-censored fit has no confidence limits.")
-        survival, left = self._survival_at(self.timeline), self._censoring == "left"
-        own = 1 - survival if left else survival
-        with np.errstate(all="ignore"):
-            found = self._curves.limits(
-                own, 1 - own, self._error_at(self.timeline), min(self._alpha, 1 - 1e-16)
-            )
-        lower, upper = (np.where((own > 0) & (own < 1), limit, own) for limit in found[1:])
-        return (1 - upper, 1 - lower) if left else (lower, upper)
+        return self._curve.limits(self.timeline, self._alpha)
 
     @cached_property
     def confidence_interval_(self) -> pd.DataFrame:
@@ -243,38 +193,14 @@ class KaplanMeierFitter(UnivariateFitter):
         """The pointwise limits of 1 - S(t)."""
         return self._limits_frame(1 - self._limits[1], 1 - self._limits[0])
 
-    def _read(self, times: Floats, interpolate: bool) -> Floats:
-        if self._censoring != "interval":
-            return super()._read(times, interpolate)
-        timeline = self.timeline.astype(float)
-        if interpolate:
-            return np.array([np.interp(times, timeline, side) for side in self._values.T]).T
-        return np.array([read_steps(timeline, side, times) for side in self._values.T]).T
-
-    def predict(self, times: Any, interpolate: bool = False) -> Any:
-        """S at the times: a scalar for one time, otherwise a Series.
-
-        An interval-censored fit gives both of its columns.
-        """
-        if self._censoring != "interval":
-            return super().predict(times, interpolate)
-        values = self._read(as_floats(times, "times"), interpolate)
-        return self._series(values, times, None).squeeze(axis=0)
-
     def _series(self, values: Floats, times: Any, label: Any) -> Any:
         if self._censoring != "interval":
             return super()._series(values, times, label)
-        return self._table(values, as_column(times, "times"))
+        return pd.DataFrame(values, as_column(times, "times"), self.survival_function_.columns)
 
     def cumulative_density_at_times(self, times: Any, label: Any = None) -> Any:
         """1 - S(t), as a Series."""
         return self._series(1 - self._read(as_floats(times, "times"), False), times, label)
-
-    def percentile(self, p: float) -> Any:
-        """The first time with S <= `p`, or inf; for an interval-censored fit, a one-row frame."""
-        if self._censoring == "interval":
-            return qth_survival_times(p, self.survival_function_)
-        return super().percentile(p)
 
     def _plot(self, curve: str, style: dict[str, Any]) -> Any:
         if self._censoring == "interval":  # P(T >= t) holds its value up to each time.
@@ -286,51 +212,9 @@ class KaplanMeierFitter(UnivariateFitter):
         return loglogs_plot(self, *arguments, **style)
 
 
-def native_product_limit(counts: EventCounts) -> Distributions:
-    formula, data, weights = counts.native_call()
-    if min(data["time"].min(), data.get("entry", data["time"]).min()) >= 0:
-        return kaplan_meier(formula, data, weights=weights)
-    # Surv() takes no negative time, but Turnbull's estimate is the same curve.
-    high = np.where(data["event"], data["time"], np.inf)
-    entry = data.get("entry")
-    if entry is not None:
-        entry = np.where(np.isinf(entry), data["time"].min() - 1, entry)
-    return _turnbull(data["time"], high, data.get("weights"), entry)
-
-
-def _turnbull(low: Floats, high: Floats, weights: Any, entry: Any = None) -> Distributions:
-    data = {"low": low, "high": high, "weights": weights, "entry": entry}
-    data = {name: values for name, values in data.items() if values is not None}
-    formula = f"Interval(low, high{'' if entry is None else ', entry=entry'}) ~ 1"
-    return turnbull(formula, data, weights=None if weights is None else "weights")
-
-
-def _just_under(values: Floats, distinct: Floats) -> Floats:
-    """Bounds that exclude no other value: native intervals are (low, high], lifelines' closed."""
-    finite = distinct[np.isfinite(distinct)]
-    previous = np.append(-np.inf, distinct)[distinct.searchsorted(values)]
-    step = 1e-8 * (np.abs(finite).max(initial=0.0) or 1.0)
-    return np.maximum(values - step, previous / 2 + values / 2)
-
-
 def _refuse_entry(entry: Floats | None) -> None:
     if entry is not None and entry.any():
         raise not_offered(
             "entry= with left or interval censoring in KaplanMeierFitter",
             'Use survcpm.turnbull("Interval(low, high, entry=entry) ~ 1", data).',
         )
-
-
-def check_gaps(counts: EventCounts) -> None:
-    if not counts.table.gaps:
-        return
-    gap = counts.table.timeline.values[counts.table.gaps[0][0]]
-    message = (
-        f"Nobody who was at risk at {gap:g} remains so after it, yet others enter later, so the "
-        "data do not determine the curve past it. Keep the rows that last beyond that time, to "
-        "estimate survival given that, or use NelsonAalenFitter."
-    )
-    removed, _, _, _, at_risk = counts.columns[:, : len(counts.times) // 2]
-    if (at_risk - removed <= 1e-12 * at_risk).any():
-        raise StatError(f"There are too few early truncation times. {message}")
-    warn(message, StatisticalWarning)

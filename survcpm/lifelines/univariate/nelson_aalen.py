@@ -7,13 +7,12 @@ import numpy as np
 import pandas as pd
 
 from survcpm.arrays import Floats
-from survcpm.inference.hazard_estimates import hazard_steps, smooth_steps
+from survcpm.inference.hazard_estimates import hazard_limits, hazard_steps, smooth_steps
 from survcpm.lifelines.checks import as_numbers, warn_if_fractional
 from survcpm.lifelines.drawing import draw_estimate
 from survcpm.lifelines.event_counts import EventCounts
-from survcpm.lifelines.printing import z_of
-from survcpm.lifelines.univariate.fitter import UnivariateFitter
-from survcpm.lifelines.univariate.kaplan_meier import ROBUST_ADVICE, native_product_limit
+from survcpm.lifelines.univariate import native
+from survcpm.lifelines.univariate.fitter import ROBUST_ADVICE, UnivariateFitter
 from survcpm.results.distributions import Distributions
 
 
@@ -58,7 +57,7 @@ class NelsonAalenFitter(UnivariateFitter):
     @cached_property
     def native_(self) -> Distributions:
         """survcpm's own `Distributions`, whose `cumulative_hazard` does not split ties."""
-        return native_product_limit(self._counts)
+        return native.product_limit(self._counts)
 
     @cached_property
     def _sums(self) -> list[Floats]:
@@ -78,17 +77,12 @@ class NelsonAalenFitter(UnivariateFitter):
     @cached_property
     def confidence_interval_(self) -> pd.DataFrame:
         """The pointwise limits of H(t)."""
-        return self._log_limits(*self._sums)
+        return self._limits_frame(*hazard_limits(self._values, self._sums[1], self._alpha))
 
     @cached_property
     def confidence_interval_cumulative_hazard_(self) -> pd.DataFrame:
         """The same as `confidence_interval_`."""
         return self.confidence_interval_
-
-    def _log_limits(self, values: Floats, variances: Floats) -> pd.DataFrame:
-        with np.errstate(all="ignore"):
-            factor = np.exp(z_of(self._alpha) * np.sqrt(variances) / np.where(values, values, 1))
-            return self._limits_frame(values / factor, values * factor)
 
     def _smooth(self, bandwidth: float, power: int) -> Floats:
         steps = np.diff(np.nan_to_num(self._sums[power - 1]), prepend=0.0)
@@ -96,8 +90,7 @@ class NelsonAalenFitter(UnivariateFitter):
 
     def smoothed_hazard_(self, bandwidth: float) -> pd.DataFrame:
         """The hazard, from the steps within `bandwidth` of each time (Epanechnikov's kernel)."""
-        values = self._smooth(bandwidth, 1)[:, None]
-        return pd.DataFrame(values, self.timeline, [f"differenced-{self._column}"], copy=False)
+        return self._frame((f"differenced-{self._column}",), [self._smooth(bandwidth, 1)])
 
     def smoothed_hazard_confidence_intervals_(
         self, bandwidth: float, hazard_: Any = None
@@ -106,7 +99,7 @@ class NelsonAalenFitter(UnivariateFitter):
         if hazard_ is None:
             hazard_ = self._smooth(bandwidth, 1)
         hazard = as_numbers(hazard_, "hazard_", len(self.timeline))
-        return self._log_limits(hazard, self._smooth(bandwidth, 2))
+        return self._limits_frame(*hazard_limits(hazard, self._smooth(bandwidth, 2), self._alpha))
 
     def plot_hazard(self, bandwidth: float | None = None, **style: Any) -> Any:
         """Draw the smoothed hazard; the keywords are those of `plot`."""

@@ -8,21 +8,15 @@ import pandas as pd
 
 from survcpm import errors
 from survcpm.arrays import Floats
+from survcpm.inference.criteria import aic, bic
 from survcpm.inference.log_time import LogTime
-from survcpm.inference.means import RestrictedMean
 from survcpm.inference.wald import root
-from survcpm.inputs.sample import grouped_sample, regression_sample
-from survcpm.inputs.timeline import same_value
-from survcpm.lifelines.checks import as_floats, not_offered, rows_of, warn_if_fractional
+from survcpm.lifelines.checks import as_floats, as_levels, not_offered, rows_of, warn_if_fractional
 from survcpm.lifelines.event_counts import EventCounts, read_entry, read_intervals
 from survcpm.lifelines.exceptions import ConvergenceError
-from survcpm.lifelines.printing import Printout, coefficient_table, z_of
+from survcpm.lifelines.printing import Printout, coefficient_table
+from survcpm.lifelines.univariate import native
 from survcpm.lifelines.univariate.fitter import UnivariateFitter
-from survcpm.lifelines.univariate.kaplan_meier import ONLY_GROUP
-from survcpm.lifelines.utils.percentiles import as_levels
-from survcpm.likelihoods.links import LINKS
-from survcpm.models.regression import choose_model, fit_sample
-from survcpm.results.fit import Fit
 
 _MOST_TIMES = 500
 _NATIVE_CURVES = {"survival_function": "survival", "cumulative_density": "cdf"}
@@ -39,11 +33,8 @@ def _curve_table(curve: str) -> "cached_property[pd.DataFrame]":
 def _limits_table(curve: str) -> "cached_property[pd.DataFrame]":
     def table(self: "ParametricUnivariateFitter") -> pd.DataFrame:
         """The curve's pointwise limits, symmetric on its own scale."""
-        values = self._value(curve, self.timeline)
-        errors = self._model.error(_NATIVE_CURVES.get(curve, curve), self.timeline)
-        with np.errstate(invalid="ignore"):
-            margin = z_of(self._alpha) * errors
-            return self._limits_frame(values - margin, values + margin)
+        name = _NATIVE_CURVES.get(curve, curve)
+        return self._limits_frame(*self._curve.limits(self.timeline, self._alpha, name))
 
     return cached_property(table)
 
@@ -57,6 +48,7 @@ class ParametricUnivariateFitter(UnivariateFitter):
     _estimate_name = "cumulative_hazard_"
     _index_name = None
     _drawstyle = "default"
+    _names_times = False
     _link: str
     _baseline = "log"
     _distribution: str
@@ -66,10 +58,6 @@ class ParametricUnivariateFitter(UnivariateFitter):
         if not hasattr(self, "_link") or hasattr(self, "_cumulative_hazard"):
             raise not_offered("custom models", "Use the fits of survcpm.aft, compared by AIC.")
         super().__init__(alpha, label)
-
-    def _from_native(self, location: float, scale: float) -> tuple[list[float], list[float]]:
-        """The parameters, and their slopes in the location and the log of the scale."""
-        return [np.exp(location), 1 / scale], [np.exp(location), -1 / scale]
 
     def fit(
         self,
@@ -148,14 +136,14 @@ class ParametricUnivariateFitter(UnivariateFitter):
     ) -> None:
         warn_if_fractional(weights, "The estimates stand; for robust errors, use survcpm.aft.")
         try:
-            native = _fit_natively(low, high, entry, weights, self._link, self._baseline)
+            fitted = native.parametric(low, high, entry, weights, self._link, self._baseline)
         except (errors.DataError, errors.ConvergenceError) as error:
             raise ConvergenceError(
                 f"{type(self).__name__} cannot fit these data. ", error
             ) from None
         timeline, label, alpha, ci_labels = shown
         self._start(timeline, label, alpha, ci_labels, f"{self._distribution}_estimate")
-        self.native_, self.alpha = native, self._alpha
+        self.native_, self.alpha = fitted, self.alpha if alpha is None else alpha
         if timeline is None:
             ends = np.maximum([span.min(), span.max()], 1e-20 * (span.min() == 0))
             self.timeline = np.linspace(ends[0], ends[1], min(len(span), _MOST_TIMES))
@@ -163,16 +151,18 @@ class ParametricUnivariateFitter(UnivariateFitter):
     def _finish(self, entry: Floats | None) -> Self:
         n_rows, size = len(self.weights), len(self._parameters)
         self.entry = np.zeros(n_rows) if entry is None else entry.copy()
-        self._model = LogTime.of(self.native_._fitted.estimate, LINKS[self._link])
-        values, slopes = self._from_native(self._model.location, self._model.scale)
-        self._coefficients = np.array(values[:size])
-        self._covariance = (self._model.covariance * np.outer(slopes, slopes))[:size, :size]
+        values, covariance = self._curve.parameters()
+        self._coefficients, self._covariance = values[:size], covariance[:size, :size]
         self._names = [name for name, _ in self._parameters]
         vars(self).update(zip(self._names, self._coefficients, strict=True))
         self.log_likelihood_ = np.float64(self.native_.llf)
-        self.AIC_ = 2 * size - 2 * self.log_likelihood_
-        self.BIC_ = size * np.log(n_rows) - 2 * self.log_likelihood_
+        self.AIC_ = aic(self.log_likelihood_, size)
+        self.BIC_ = bic(self.log_likelihood_, size, n_rows)
         return self
+
+    @cached_property
+    def _curve(self) -> LogTime:
+        return LogTime.of(self.native_._fitted.estimate)
 
     @cached_property
     def params_(self) -> pd.Series:
@@ -220,30 +210,14 @@ class ParametricUnivariateFitter(UnivariateFitter):
     confidence_interval_density_ = _limits_table("density")
 
     def _value(self, curve: str, times: Floats) -> Floats:
-        return self._model.value(_NATIVE_CURVES.get(curve, curve), times)
-
-    def _survival_at(self, times: Floats) -> Floats:
-        return self._model.value("survival", times)
-
-    def _error_at(self, times: Floats) -> Floats:
-        return self._model.error("survival", times)
-
-    def _area(self, end: float, variance: bool) -> tuple[float, float]:
-        estimate = self.native_._fitted.estimate
-        curves = estimate.curves(np.zeros((1, 0)), np.zeros(1), np.zeros(1, dtype=np.intp))
-        mean = RestrictedMean(np.array([end]), 0.0)
-        with np.errstate(all="ignore"):
-            area = mean.estimate(curves, ONLY_GROUP)
-            if not variance:
-                return area[0, 0], np.nan
-            return area[0, 0], mean.interval(curves, ONLY_GROUP, area, 0.05)[1][0, 0] ** 2
+        return self._curve.value(_NATIVE_CURVES.get(curve, curve), times)
 
     def _read(self, times: Floats, interpolate: bool) -> Floats:
-        return self._survival_at(times)
+        return self._curve.survival(times)
 
     @property
     def _survival(self) -> Floats:
-        return self._survival_at(self.timeline)
+        return self._curve.survival(self.timeline)
 
     def _estimate_values(self) -> Floats:
         return self._value("cumulative_hazard", self.timeline)
@@ -256,9 +230,14 @@ class ParametricUnivariateFitter(UnivariateFitter):
         return self._at_times("density", times, label)
 
     def percentile(self, p: Any) -> Any:
-        """The time at which survival is `p`."""
-        times = self._model.time_at(as_levels(p))
-        return times if np.ndim(p) else times[0]
+        """The time at which survival is `p`, in the shape of `p`."""
+        if isinstance(p, float) and 0.0 < p < 1.0:
+            try:
+                return np.float64(self._curve.time_at(p))
+            except OverflowError:
+                return np.float64(np.inf)
+        times = self._curve.times_at(as_levels(p)).reshape(np.shape(p))
+        return pd.Series(times, p.index, name=p.name) if isinstance(p, pd.Series) else times[()]
 
 
 class WeibullFitter(ParametricUnivariateFitter):
@@ -285,9 +264,6 @@ class LogNormalFitter(ParametricUnivariateFitter):
 
     _link, _distribution, _parameters = "probit", "LogNormal", (("mu_", 0), ("sigma_", 1))
 
-    def _from_native(self, location: float, scale: float) -> tuple[list[float], list[float]]:
-        return [location, scale], [1.0, scale]
-
 
 def _positive_counts(durations: Any, events: Any, entry: Any, weights: Any) -> EventCounts:
     counts = EventCounts.read(durations, events, entry, weights)
@@ -302,27 +278,3 @@ def _refuse_non_positive(source: Any, flagged: Any) -> None:
             f"{rows_of(source, flagged)}. Correct them, or give a time of 0 to "
             "fit_interval_censoring as a short interval."
         )
-
-
-def _fit_natively(
-    low: Floats, high: Floats, entry: Any, weights: Any, link: str, baseline: str
-) -> Fit:
-    if entry is not None and (entry > 0).any():
-        # A density is defined at the moment of entry too, so such a row enters just before.
-        entry = np.where(same_value(entry, high), high * (1 - 1e-9), np.maximum(entry, 0.0))
-        low = np.maximum(low, np.where(high < np.inf, entry, entry * (1 + 1e-9)))
-    else:
-        entry = None
-    data = {"low": low, "high": high, "entry": entry, "weights": weights}
-    left = f"Interval(low, high{'' if entry is None else ', entry=entry'})"
-    if ((events := low == high) | (high == np.inf)).all() and low.min() > 0:
-        data |= {"time": low, "event": events}
-        left = f"Surv({'' if entry is None else 'entry, '}time, event)"
-    # Unlike a regression, an exponential can be fitted to times that are all the same.
-    constant = baseline == "exponential" and events.all()
-    sample = (grouped_sample if constant else regression_sample)(
-        f"{left} ~ 1",
-        {name: values for name, values in data.items() if values is not None},
-        weights=None if weights is None else "weights",
-    )
-    return fit_sample(sample, choose_model("aft", sample, link, baseline, None, None), robust=False)

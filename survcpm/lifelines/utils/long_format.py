@@ -17,7 +17,9 @@ def to_long_format(df: pd.DataFrame, duration_col: str) -> pd.DataFrame:
     """The same rows with `start` = 0 and `stop` in place of the duration."""
     columns: dict[Any, Any] = {name: _values(column).copy() for name, column in df.items()}
     columns |= {"start": np.zeros(len(df), np.int64), "stop": columns.pop(duration_col)}
-    return pd.DataFrame(columns, df.index, copy=False)
+    frame = pd.DataFrame(columns, df.index, copy=False)
+    frame.columns.name = df.columns.name
+    return frame
 
 
 def _values(column: pd.Series) -> Any:

@@ -2,34 +2,10 @@
 
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from survcpm.arrays import Floats
-
-# A product such as 5/6 × 4/5 × 3/4 may miss 1/2 by rounding.
-_ROUNDING = 1e-11
-
-
-def first_crossing(times: Any, curve: Floats, levels: Floats) -> Any:
-    """The first of `times` with curve <= level; inf if the curve ends above the level."""
-    levels = levels * (1 + _ROUNDING)
-    if len(levels) == 1:
-        under = curve <= levels[0]
-        found = np.array([under.argmax() if under.any() else len(curve)])
-    else:
-        lowest = np.fmin.accumulate(np.fmin(curve, np.inf))
-        found = len(curve) - lowest[::-1].searchsorted(levels, "right")
-    missed = (found == len(curve)) | (curve[-1] > levels)
-    reached = times.take(found, mode="clip")
-    return np.where(missed, np.inf, reached) if missed.any() else reached
-
-
-def as_levels(q: Any) -> Floats:
-    levels = np.asarray(q, dtype=float).reshape(-1)
-    if not all(0 <= level <= 1 for level in levels.tolist()):
-        raise ValueError(f"q must be between 0 and 1, not {q!r}.")
-    return levels
+from survcpm.inference.tabulated import first_crossings
+from survcpm.lifelines.checks import as_levels
 
 
 def qth_survival_times(q: Any, survival_functions: Any) -> Any:
@@ -38,17 +14,11 @@ def qth_survival_times(q: Any, survival_functions: Any) -> Any:
     if not isinstance(curves, pd.DataFrame | pd.Series):
         curves = pd.DataFrame(curves)
     times, values = curves.index.to_numpy(), curves.to_numpy(float).reshape(len(curves), -1)
-    if len(levels) == 1 and values.shape[1] > 8:  # Many predicted curves: take them all at once.
-        under = values <= levels[0] * (1 + _ROUNDING)
-        reached = under[-1] | (np.isnan(values[-1]) & under.any(axis=0))
-        found = times[under.argmax(axis=0)]
-        found = (found if reached.all() else np.where(reached, found, np.inf))[:, None]
-    else:
-        found = np.array([first_crossing(times, curve, levels) for curve in values.T])
+    found = first_crossings(times, values, levels)
     if found.size == 1:
         return found[0, 0]
     columns = curves.columns if isinstance(curves, pd.DataFrame) else curves.to_frame().columns
-    return pd.DataFrame(found.T, pd.Index(levels), columns, copy=False)
+    return pd.DataFrame(found, pd.Index(levels), columns, copy=False)
 
 
 def qth_survival_time(q: float, model_or_survival_function: Any) -> Any:

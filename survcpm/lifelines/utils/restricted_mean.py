@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from survcpm.errors import warn
+from survcpm.inference.tabulated import joined_area
 from survcpm.lifelines.checks import not_offered
 from survcpm.lifelines.exceptions import ApproximationWarning
 
@@ -26,17 +27,17 @@ def restricted_mean_survival_time(
                 "A bare curve does not hold the sample's size, so it gives no variance. Pass the "
                 "fitter itself."
             )
-        return _trapezoids(source, t)
-    if not hasattr(source, "_area"):
+        return _of_table(source, t)
+    if not hasattr(type(source), "_curve"):
         raise ValueError(
             f"This {type(source).__name__} has no survival curve to integrate. Pass a "
             "Kaplan-Meier or parametric fitter, or a survival function as a DataFrame."
         )
-    area, variance = source._area(float(t), return_variance)
+    area, variance = source._curve.area(float(t), return_variance)
     return (area, variance) if return_variance else area
 
 
-def _trapezoids(curve: pd.DataFrame | pd.Series, end: float) -> float:
+def _of_table(curve: pd.DataFrame | pd.Series, end: float) -> float:
     if curve.ndim == 2 and curve.shape[1] != 1:
         raise not_offered("the areas of several curves at once", "Pass one column at a time.")
     warn(
@@ -44,7 +45,4 @@ def _trapezoids(curve: pd.DataFrame | pd.Series, end: float) -> float:
         "area, pass the fitter itself.",
         ApproximationWarning,
     )
-    times, heights = curve.index.to_numpy(float), curve.to_numpy(float).ravel()
-    order = times.argsort(kind="stable")
-    kept = order[(times[order] >= 0) & (times[order] <= end)]
-    return np.trapezoid(np.append(1.0, heights[kept]), np.append(0.0, times[kept]))
+    return joined_area(curve.index.to_numpy(float), curve.to_numpy(float).ravel(), end)

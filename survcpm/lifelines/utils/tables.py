@@ -67,7 +67,7 @@ def group_survival_table_from_events(
     cells = codes.take(timeline.order) * len(timeline.values) + timeline.low
     last = np.inf if limit == -1 else limit
     shown = slice(*count_passed(timeline.values, np.array([-np.inf, last])))
-    index, frames = pd.Index(timeline.values[shown], name="event_at"), []
+    index, frames = counts.index(timeline.values[shown]), []
     for name, chosen in zip(
         COLUMNS, (np.ones_like(timeline.exact), timeline.exact, ~timeline.exact), strict=False
     ):
