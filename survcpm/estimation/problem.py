@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from survcpm.arrays import Bools, Floats, Ints
-from survcpm.deferred import lapack
 from survcpm.errors import ConvergenceError
 from survcpm.estimation.newton import TOLERANCE, Ascent, Failure, Newton, StepRule, plain_step
 from survcpm.estimation.secant import SecantRule
 from survcpm.estimation.separation import Separation, find_separation
 from survcpm.inputs.rows import Rows
+from survcpm.kernels.dense import cholesky
 from survcpm.likelihoods.firth import FirthLikelihood, support_of
 from survcpm.likelihoods.information import NotPositiveDefinite
 from survcpm.likelihoods.protocol import Evaluation, Family, Likelihood, SlopePenalty
@@ -230,7 +230,7 @@ def _collapsed(ascent: Ascent, problem: Problem) -> bool:
         return False
     shifted = schur.copy()
     shifted.flat[:: len(schur) + 1] -= _COLLAPSED * problem.rows.total_weight
-    return bool(lapack.dpotrf(shifted)[1])
+    return bool(cholesky(shifted)[1])
 
 
 def finish(newton: Newton, theta: Floats, steps: int = 0, tolerance: float = TOLERANCE) -> Ascent:

@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from click.testing import CliRunner
 
@@ -146,6 +147,44 @@ def test_a_console_that_lacks_a_letter_prints_an_escape(saved):
 
     assert (result.returncode, result.stderr) == (0, b"")
     assert r"arm[T.\u0141ód\u017a]" in result.stdout.decode("cp437")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "unneeded"),
+    [
+        (["--version"], "numpy pandas scipy"),
+        (["fit", "--help"], "numpy pandas scipy"),
+        (["fit", VETERAN, FORMULA], "scipy formulaic matplotlib"),
+        (["fit", VETERAN, FORMULA, "--method=efron", "--json"], "scipy"),
+        (["fit", VETERAN, "Surv(time, event) ~ arm", "--model=km"], "scipy"),
+    ],
+)
+def test_a_command_imports_no_slow_library_that_it_can_do_without(arguments, unneeded):
+    command = [sys.executable, "-X", "importtime", "-m", "survcpm", *arguments]
+    log = subprocess.run(command, capture_output=True, check=True, text=True).stderr
+    imported = set(re.findall(r"\| +(\w+)", log))
+
+    assert "click" in imported
+    assert not imported & set(unneeded.split())
+
+
+def test_every_public_name_is_listed_and_can_be_had():
+    assert set(sc.__all__) <= set(dir(sc))
+    assert all(getattr(sc, name).__name__.endswith(name) for name in sc.__all__)
+
+
+def test_fit_and_report_read_the_sheet_that_is_named(tmp_path):
+    trial, book = sc.datasets.colon(), tmp_path / "trial.xlsx"
+    with pd.ExcelWriter(book) as writer:
+        trial[:60].to_excel(writer, sheet_name="interim")
+        trial[:80].to_excel(writer, sheet_name="final")
+    fit = ["fit", book, "Surv(AVAL, CNSR == 0) ~ TRTP", "--json"]
+    page = tmp_path / "report.html"
+    run("report", book, "--arm=TRTP", "--reference=Obs", "--sheet=final", "--out", page)
+
+    assert "Name one with --sheet" in run(*fit).stderr
+    assert strict_json(run(*fit, "--sheet=final"))["nobs"] == 80
+    assert "80 read" in page.read_text("utf-8")
 
 
 def test_the_commands_in_the_docs_run(monkeypatch):
