@@ -2,13 +2,16 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from survcpm.arrays import Bools, Floats, Ints
+from survcpm.estimation.chord import Stretch, settle_stretch
 from survcpm.estimation.newton import Maximiser, Step
 from survcpm.estimation.problem import Problem, Solution, finish, solve
-from survcpm.likelihoods.information import NotPositiveDefinite
+from survcpm.likelihoods.many_slopes import ManySlopes, column_sums
+from survcpm.likelihoods.partial import PartialLikelihood
 from survcpm.likelihoods.protocol import Evaluation, Likelihood
 from survcpm.likelihoods.shrinkage import Shrinkage
 
@@ -16,18 +19,36 @@ from survcpm.likelihoods.shrinkage import Shrinkage
 _TOLERANCE = 1e-7
 # So few columns cost less than choosing among them.
 _FEW_COLUMNS = 32
-# A quadratic is trusted for changes up to this in the standardised slopes.
-_NEAR = 0.25
+# Shares of a column's lasso. It must be fitted once its gradient is forecast to reach the second,
+# and then those past the first are taken too, which saves rebuilding at the next points.
+_LIKELY, _DUE = 0.88, 0.93
+# Stretches are sized so that a step leaves about this share of the error. A forecast of which
+# columns enter holds for fewer points than the information does.
+_AIMED_RATE = 0.08
+_LONGEST, _LONGEST_FORECAST = 32, 16
 
 
 @dataclass(frozen=True, eq=False)
-class Point:
-    """One maximum. `slopes` covers all the columns, and `evaluation` only `columns`."""
+class Points:
+    """Consecutive maxima, with all the slopes of one in each row.
 
+    `information` is that in the slopes of `columns`, if there is one point and it is at hand.
+    """
+
+    strengths: Floats
     slopes: Floats
-    log_likelihood: float
+    log_likelihoods: Floats
     columns: Ints
-    evaluation: Evaluation
+    information: Floats | None
+
+
+@dataclass(frozen=True, eq=False)
+class _Anchor:
+    """A maximum to go on from. `gradient` is the log-likelihood's, in all the slopes."""
+
+    strength: float
+    theta: Floats
+    gradient: Floats
 
 
 class Path:
@@ -50,104 +71,146 @@ class Path:
         slopes[self.unit.exempt] = self.top.slopes
         return slopes
 
-    def pulls(self, evaluation: Evaluation) -> Floats:
-        """The size of the gradient in every slope, those left out of the evaluation too."""
-        return np.abs(self.problem.rows.x @ evaluation.scores.by_predictor())
+    @cached_property
+    def top_gradient(self) -> Floats:
+        """The log-likelihood's, in all the slopes."""
+        scores = self.top.evaluation.scores.by_predictor()
+        return column_sums(self.problem.rows.x, scores[None])[0]
 
-    def follow(self, strengths: Floats) -> Iterator[Point]:
-        """Fit only the columns that the strong rule (Tibshirani et al., 2012) lets through.
+    def follow(self, strengths: Floats) -> Iterator[Points]:
+        """Fit only the columns that are likely to move.
 
         The others are checked afterwards, so each point is the maximum over all of them.
         """
-        lasso, k = self.unit.lasso, self.top.likelihood.n_baseline
-        theta = before = np.concatenate([self.top.theta[:k], self.top_slopes()])
-        pulls = self.pulls(self.top.evaluation)
-        working = _WorkingSet(self.problem, (lasso == 0) | (len(lasso) <= _FEW_COLUMNS))
-        for index, strength in enumerate(strengths):
-            last, older = strengths[max(index - 1, 0)], strengths[max(index - 2, 0)]
-            reach = min((last - strength) / (older - last), 1.0) if older > last else 0.0
-            start = working.predict(strength)
-            if start is None:
-                start = working.extrapolate(theta, before, reach)
-            before = theta
-            bar = lasso * max(2 * strength - last, 0.5 * strength)
-            while True:
-                if (~working.chosen & (pulls > bar)).any():
-                    # Taking a few more now saves rebuilding at the next points.
-                    needed = (pulls >= 0.9 * bar) | (start[k:] != 0) | (theta[k:] != 0)
-                    needed |= needed.mean() > 0.8
-                    working = _WorkingSet(self.problem, needed)
-                theta, point = working.climb(start, strength)
-                if working.chosen.all():
-                    break
-                # The pulls are from before the last small step, so the bar has a margin.
-                start, pulls, bar = theta, self.pulls(point.evaluation), lasso * (0.95 * strength)
-                if not (~working.chosen & (pulls > bar)).any():
-                    break
-            yield point
+        lasso, k, x = self.unit.lasso, self.top.likelihood.n_baseline, self.problem.rows.x
+        theta = np.concatenate([self.top.theta[:k], self.top_slopes()])
+        last = older = _Anchor(strengths[0], theta, self.top_gradient)
+        pace, working = _Pace(self.top.likelihood, len(x)), None
+        always = overdue = (lasso == 0) | (len(x) <= _FEW_COLUMNS)
+        strengths = np.ascontiguousarray(strengths)
+        while len(strengths):
+            ahead = strengths[: pace.length]
+            reach = _reach(older, last, ahead[-1], len(ahead))
+            forecast = np.abs(last.gradient + reach * (last.gradient - older.gradient))
+            needed, bar = overdue | (last.theta[k:] != 0), ahead[-1] * lasso
+            if working is None or ((needed | (forecast >= _DUE * bar)) & ~working.chosen).any():
+                needed |= forecast >= _LIKELY * bar
+                needed[np.argmax(forecast - bar)] = True
+                if working is not None and overdue is not always:
+                    needed |= working.chosen  # So that retries end.
+                working = _WorkingSet(self.problem, needed | (needed.mean() > 0.9))
+            stretch = pace.settle(working, ahead, last, older) or working.climb(
+                working.extrapolate(last, older, ahead[:1]), ahead[0]
+            )
+            thetas, count = working.widen(stretch.thetas), len(stretch.thetas)
+            gradients, overdue = np.zeros((count, len(x))), always
+            if stretch.scores is not None:
+                gradients = column_sums(x, stretch.scores)
+                missed = np.abs(gradients) > np.outer(stretch.margin * ahead[:count], lasso)
+                if (missed := missed & ~working.chosen).any():
+                    count, overdue = int(missed.any(axis=1).argmax()), always | missed.any(axis=0)
+            for row in range(max(count - 2, 0), count):
+                older, last = last, _Anchor(ahead[row], thetas[row], gradients[row])
+            if count:
+                values = stretch.log_likelihoods[:count]
+                slopes = thetas[:count, k:]
+                yield Points(ahead[:count], slopes, values, working.columns, stretch.information)
+            strengths = strengths[count:]
+
+
+def _reach(older: _Anchor, last: _Anchor, strength: float, most: int) -> float:
+    """How far `strength` lies past the last point, in units of the step that led there."""
+    span = older.strength - last.strength
+    return min((last.strength - strength) / span, most) if span > 0 else 0.0
+
+
+class _Pace:
+    """How many points to find together. Only a partial likelihood takes more than one."""
+
+    def __init__(self, likelihood: Likelihood, n_columns: int) -> None:
+        self._many, self._longest = None, 1
+        if isinstance(likelihood, PartialLikelihood):
+            self._many = ManySlopes(likelihood, n_columns)
+            self._longest = min(_LONGEST, self._many.most)
+        self.length = min(8, self._longest)
+
+    def settle(
+        self, working: "_WorkingSet", strengths: Floats, last: _Anchor, older: _Anchor
+    ) -> Stretch | None:
+        """None leaves the first of the strengths to Newton's method."""
+        if self._many is None:
+            return None
+        whole = bool(working.chosen.all())
+        stretch = settle_stretch(
+            working.newton.likelihood,
+            working.unit,
+            strengths,
+            working.extrapolate(last, older, strengths),
+            self._many,
+            with_scores=not whole,
+        )
+        if stretch is None:
+            length = len(strengths) / 4
+        else:
+            length = len(stretch.thetas) * min((_AIMED_RATE / (stretch.rate + 1e-9)) ** 0.7, 2.0)
+        # The kernels take four sets of slopes at a time.
+        self.length = 4 * round(length / 4) if length > 3 else max(round(length), 1)
+        self.length = min(self.length, self._longest, _LONGEST if whole else _LONGEST_FORECAST)
+        return stretch
 
 
 class _WorkingSet:
-    """The problem on the chosen columns. Its methods take and give theta with all the slopes."""
+    """The problem on the chosen columns."""
 
     def __init__(self, problem: Problem, chosen: Bools) -> None:
-        self.chosen, self._columns = chosen, np.flatnonzero(chosen)
-        problem = problem if chosen.all() else problem.with_columns(self._columns)
-        self._newton = problem.newton()
-        self._k = k = self._newton.likelihood.n_baseline
+        self.chosen, self.columns = chosen, np.flatnonzero(chosen)
+        problem = problem if chosen.all() else problem.with_columns(self.columns)
+        self.newton = problem.newton()
+        self._k = k = self.newton.likelihood.n_baseline
         assert isinstance(problem.penalty, Shrinkage)
-        self._unit = problem.penalty
-        self._last: tuple[Floats, Evaluation] | None = None
-        self._places = np.concatenate([np.arange(k), k + self._columns])
+        self.unit = problem.penalty
+        self._places = np.concatenate([np.arange(k), k + self.columns])
 
-    def _widen(self, theta: Floats) -> Floats:
-        whole = np.zeros(self._k + len(self.chosen))
-        whole[self._places] = theta
+    def widen(self, thetas: Floats) -> Floats:
+        """Each row with all the slopes."""
+        if self.chosen.all():
+            return thetas
+        whole = np.zeros((len(thetas), self._k + len(self.chosen)))
+        whole[:, self._places] = thetas
         return whole
 
-    def predict(self, strength: float) -> Floats | None:
-        """The maximum of the last quadratic at this strength, if near and there is no baseline.
-
-        It foresees slopes that enter or leave, so one evaluation for each point mostly suffices.
-        """
-        if self._last is None or self._k:
-            return None
-        slopes, evaluation = self._last
-        try:
-            change = self._unit.scaled(strength).best_change(
-                slopes, evaluation.gradient, evaluation.information.schur
-            )
-        except NotPositiveDefinite:
-            return None
-        return self._widen(slopes + change) if (np.abs(change) < _NEAR).all() else None
-
-    def extrapolate(self, theta: Floats, before: Floats, reach: float) -> Floats:
-        """Go on as the path was going, but take no slope through zero."""
-        k, own = self._k, theta[self._places]
-        if not np.isfinite([theta, before]).all():
-            return theta
-        ahead = self._newton.likelihood.advance(own, own - before[self._places], reach)
+    def extrapolate(self, last: _Anchor, older: _Anchor, strengths: Floats) -> Floats:
+        """Go on to their middle as the path was going, but take no slope through zero."""
+        reach = _reach(older, last, (strengths[0] + strengths[-1]) / 2, len(strengths))
+        k, own, before = self._k, last.theta.take(self._places), older.theta.take(self._places)
+        if not (np.isfinite(own).all() and np.isfinite(before).all()):
+            return own
+        ahead = self.newton.likelihood.advance(own, own - before, reach)
         if ahead is None:
-            return theta
+            return own
         ahead[k:] *= ahead[k:] * own[k:] > 0
-        return self._widen(ahead)
+        return ahead
 
-    def climb(self, start: Floats, strength: float) -> tuple[Floats, Point]:
-        newton, last_rise = self._newton, 0.0
-        penalty, k = self._unit.scaled(strength), self._k
+    def climb(self, start: Floats, strength: float) -> Stretch:
+        """One point, by Newton's method."""
+        newton, last_rise = self.newton, 0.0
+        penalty, k = self.unit.scaled(strength), self._k
 
         def rule(
             likelihood: Likelihood, theta: Floats, evaluation: Evaluation, maximise: Maximiser
         ) -> Step:
             # The last step is not evaluated, but the quadratic tells what it does to the value.
             nonlocal last_rise
-            self._last = theta, evaluation
             step = newton.rule(likelihood, theta, evaluation, maximise)
             last_rise = step.gain / 2 + penalty.rise(theta[k:], step.direction[k:])
             return step
 
-        scaled = replace(newton, penalty=penalty, rule=rule)
-        ascent = finish(scaled, start[self._places], tolerance=_TOLERANCE)
-        theta, evaluation = self._widen(ascent.theta), ascent.evaluation
-        point = Point(theta[self._k :], evaluation.value + last_rise, self._columns, evaluation)
-        return theta, point
+        ascent = finish(replace(newton, penalty=penalty, rule=rule), start, tolerance=_TOLERANCE)
+        evaluation = ascent.evaluation
+        return Stretch(
+            ascent.theta[None],
+            np.array([evaluation.value + last_rise]),
+            None if self.chosen.all() else evaluation.scores.by_predictor()[None],
+            margin=0.95,
+            information=evaluation.information.schur,
+        )

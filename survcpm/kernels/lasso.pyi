@@ -1,10 +1,17 @@
+from typing_extensions import disjoint_base
+
 from survcpm.arrays import Floats
 
-def fill_best_change(
-    information: Floats,
-    gradient: Floats,
-    slopes: Floats,
-    lasso: Floats,
-    ridge: Floats,
-    change_out: Floats,
-) -> bool: ...
+@disjoint_base
+class Quadratic:
+    def __init__(
+        self, information: Floats, lasso: Floats, ridge: Floats, strength: float
+    ) -> None: ...
+    def fill_best_changes(
+        self,
+        gradients: Floats,
+        slopes: Floats,
+        strengths: Floats,
+        changes_out: Floats,
+        squares_out: Floats,
+    ) -> bool: ...

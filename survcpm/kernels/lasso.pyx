@@ -21,7 +21,7 @@ cdef struct Search:
     int p
     int m  # The number of free slopes.
     const double* information
-    const double* lasso
+    double* lasso
     const double* ridge
     const double* slopes
     double* change
@@ -128,16 +128,28 @@ cdef bint release(Search* s, int j, double sign) noexcept nogil:
     return True
 
 
+cdef bint start_from(Search* s) noexcept nogil:
+    """Free just the slopes that are not zero or have no lasso, keeping what the factor can."""
+    cdef int j, place
+    for place in range(s.m - 1, -1, -1):
+        j = s.free[place]
+        if s.lasso[j] > 0.0 and s.slopes[j] == 0.0:
+            hold(s, place)
+        else:
+            s.sign[j] = copysign(1.0, s.slopes[j])
+    for j in range(s.p):
+        if s.sign[j] == 0.0 and s.lasso[j] == 0.0 and not release(s, j, 1.0):
+            return False
+    for j in range(s.p):
+        if s.sign[j] == 0.0 and s.slopes[j] + s.change[j] != 0.0:
+            if not release(s, j, copysign(1.0, s.slopes[j])):
+                return False
+    return True
+
+
 cdef bint search(Search* s) noexcept nogil:
     cdef int i, j, first, _round
     cdef double length, excess, worst
-    for j in range(s.p):
-        if s.lasso[j] == 0.0 and not release(s, j, 1.0):
-            return False
-    for j in range(s.p):
-        if s.lasso[j] > 0.0 and s.slopes[j] != 0.0:
-            if not release(s, j, copysign(1.0, s.slopes[j])):
-                return False
     for _round in range(100 + 50 * s.p):
         for i in range(s.m):
             j = s.free[i]
@@ -162,25 +174,67 @@ cdef bint search(Search* s) noexcept nogil:
     return False
 
 
-def fill_best_change(const double[:, ::1] information, const double[::1] gradient,
-                     const double[::1] slopes, const double[::1] lasso, const double[::1] ridge,
-                     double[::1] change_out):
-    """Maximise g·d - d' H d / 2 - Σ lasso |b + d| - Σ ridge (b + d)² / 2 over d, for p > 0.
+cdef class Quadratic:
+    """Finds the d that maximises g·d - d' H d / 2 - t Σ (lasso |b + d| + ridge (b + d)² / 2).
 
-    H is symmetric, and may be singular. Returns False if it is found to curve the wrong way, or
-    if the objective has no maximum.
+    H is symmetric, of size p > 0, and may be singular. Its factor is kept from one search to the
+    next, so the ridge curves as at t = `strength` in all of them, though it pulls as at their own.
     """
-    cdef Py_ssize_t j, p = slopes.shape[0]
-    cdef double[::1] work = np.empty(3 * p + p * (p + 1) // 2)
-    cdef int[::1] free = np.empty(p, dtype=np.intc)
-    cdef Search s = Search(
-        <int>p, 0, &information[0, 0], &lasso[0], &ridge[0], &slopes[0], &change_out[0],
-        &work[0], &work[p], &work[3 * p], &work[2 * p], &free[0]
-    )
-    cdef bint found
-    with nogil:
+
+    cdef Search s
+    cdef const double[:, ::1] information
+    cdef const double[::1] lasso, ridge
+    cdef double[::1] work
+    cdef int[::1] free
+
+    def __init__(self, information, lasso, ridge, double strength):
+        cdef Py_ssize_t j, p = len(lasso)
+        self.information, self.lasso, self.ridge = information, lasso, ridge
+        self.work, self.free = np.empty(6 * p + p * (p + 1) // 2), np.empty(p, dtype=np.intc)
+        cdef double* work = &self.work[0]
         for j in range(p):
-            s.change[j] = s.sign[j] = 0.0
-            s.pull[j] = gradient[j] - ridge[j] * slopes[j]
-        found = search(&s)
-    return found
+            work[p + j], work[4 * p + j] = strength * self.ridge[j], 0.0
+        self.s = Search(
+            p=<int>p, m=0, information=&self.information[0, 0], lasso=work, ridge=work + p,
+            slopes=NULL, change=work + 2 * p, pull=work + 3 * p, sign=work + 4 * p,
+            step=work + 5 * p, factor=work + 6 * p, free=&self.free[0]
+        )
+
+    def fill_best_changes(self, const double[:, ::1] gradients, const double[:, ::1] slopes,
+                          const double[::1] strengths, double[:, ::1] changes_out,
+                          double[::1] squares_out):
+        """For each strength t, the best d, and d' (H + ridge) d.
+
+        There is one row of g and b for each, or one for all. Returns False if H is found to curve
+        the wrong way, or if an objective has no maximum; this object is then spoilt.
+        """
+        cdef Search* s = &self.s
+        cdef Py_ssize_t j, row, own
+        cdef bint found = True, afresh
+        cdef double square, rounding, fall
+        with nogil:
+            for row in range(strengths.shape[0]):
+                afresh = row < slopes.shape[0]
+                own = row if afresh else 0
+                s.slopes = &slopes[own, 0]
+                for j in range(s.p):
+                    s.lasso[j] = strengths[row] * self.lasso[j]
+                    if afresh:
+                        s.change[j] = 0.0
+                        s.pull[j] = gradients[row, j] - strengths[row] * self.ridge[j] * s.slopes[j]
+                    else:
+                        fall = strengths[row - 1] - strengths[row]
+                        s.pull[j] += fall * self.ridge[j] * s.slopes[j]
+                found = (not afresh or start_from(s)) and search(s)
+                square = rounding = 0.0
+                for j in range(s.p):
+                    fall = gradients[own, j] - strengths[row] * self.ridge[j] * s.slopes[j]
+                    square += s.change[j] * (fall - s.pull[j])
+                    rounding += 1e-12 * fabs(s.change[j] * fall)
+                    changes_out[row, j] = s.change[j]
+                squares_out[row] = max(square, 0.0)
+                # Each face that the search crossed curves down, but the whole step may not.
+                found = found and square >= -rounding
+                if not found:
+                    break
+        return found

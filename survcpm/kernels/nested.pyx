@@ -27,6 +27,14 @@ cdef vectorised exponentiate(double* eta, const double* weights, const unsigned 
             risk[i] *= weights[i]
 
 
+cdef vectorised subtract_observed(const double* expected, const double* weights,
+                                  const unsigned char* exact, Py_ssize_t n,
+                                  double* excess) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(n):
+        excess[i] = expected[i] - exact[i] * (1.0 if weights == NULL else weights[i])
+
+
 cdef vectorised running_sums(const double* x, Py_ssize_t stride, Py_ssize_t p, Py_ssize_t n,
                              const double* risk, const double* keep, const int* slots,
                              double* running, double* out) noexcept nogil:
@@ -140,8 +148,13 @@ cdef class NestedRows:
 
     def fill_hazards(self, double[::1] workspace):
         """Find each time's Efron terms and each row's expected count; return the sum of log D."""
+        cdef double log_total
+        with nogil:
+            log_total = self.find_hazards(&workspace[0])
+        return log_total
+
+    cdef double find_hazards(self, double* risk) noexcept nogil:
         cdef Py_ssize_t i, j, stratum, k = self.k
-        cdef double* risk = &workspace[0]
         cdef double* expected = risk + self.n
         # These two count the times from 1, as `stop` does.
         cdef double* totals = expected + self.n
@@ -149,35 +162,52 @@ cdef class NestedRows:
         cdef double* terms = totals + k + 1
         cdef const int* stop = &self.stop[0]
         cdef double running, log_total
-        with nogil:
-            for stratum in range(self.row_starts.shape[0] - 2, -1, -1):
-                # Rows before a stratum's first event write a total that is later written over.
-                running = 0.0
-                for i in range(self.row_starts[stratum + 1] - 1, self.row_starts[stratum] - 1, -1):
-                    running += risk[i]
-                    totals[stop[i]] = running
-            if self.tied:
-                for j in range(k + 1):
-                    failing[j] = 0.0
-                for i in range(self.n):
-                    failing[stop[i]] += risk[i] * self.exact[i]
-            log_total = efron_terms(&self.counts[0], &self.event_weights[0], totals + 1,
-                                    failing + 1 if self.tied else NULL, k, terms)
-            j = 0
-            for stratum in range(self.row_starts.shape[0] - 1):
-                if self.row_starts[stratum] == self.row_starts[stratum + 1]:
-                    continue
-                totals[j] = running = 0.0
-                while j < stop[self.row_starts[stratum + 1] - 1]:
-                    running += terms[j]
-                    j += 1
-                    totals[j] = running
-                for i in range(self.row_starts[stratum], self.row_starts[stratum + 1]):
-                    expected[i] = risk[i] * totals[stop[i]]
-            if self.tied:
-                for i in range(self.n):
-                    expected[i] -= risk[i] * self.exact[i] * terms[2 * k + stop[i] - 1]
+        for stratum in range(self.row_starts.shape[0] - 2, -1, -1):
+            # Rows before a stratum's first event write a total that is later written over.
+            running = 0.0
+            for i in range(self.row_starts[stratum + 1] - 1, self.row_starts[stratum] - 1, -1):
+                running += risk[i]
+                totals[stop[i]] = running
+        if self.tied:
+            for j in range(k + 1):
+                failing[j] = 0.0
+            for i in range(self.n):
+                failing[stop[i]] += risk[i] * self.exact[i]
+        log_total = efron_terms(&self.counts[0], &self.event_weights[0], totals + 1,
+                                failing + 1 if self.tied else NULL, k, terms)
+        j = 0
+        for stratum in range(self.row_starts.shape[0] - 1):
+            if self.row_starts[stratum] == self.row_starts[stratum + 1]:
+                continue
+            totals[j] = running = 0.0
+            while j < stop[self.row_starts[stratum + 1] - 1]:
+                running += terms[j]
+                j += 1
+                totals[j] = running
+            for i in range(self.row_starts[stratum], self.row_starts[stratum + 1]):
+                expected[i] = risk[i] * totals[stop[i]]
+        if self.tied:
+            for i in range(self.n):
+                expected[i] -= risk[i] * self.exact[i] * terms[2 * k + stop[i] - 1]
         return log_total
+
+    def score_in_place(self, double[:, ::1] combinations, double[::1] workspace,
+                       double[::1] values_out):
+        """Turn each row of x · slopes into the gradient in η, and give its log-likelihood.
+
+        That is NaN if η is out of room. The columns play no part.
+        """
+        cdef const double* weights = &self.weights[0] if self.weighted else NULL
+        cdef double* eta
+        cdef Py_ssize_t i, row, n = self.n
+        with nogil:
+            for row in range(combinations.shape[0]):
+                eta = &combinations[row, 0]
+                for i in range(n * self.has_offset):
+                    eta[i] += self.offset[i]
+                exponentiate(eta, weights, &self.exact[0], n, self.room, &workspace[0])
+                values_out[row] = -total(eta, weights, n) - self.find_hazards(&workspace[0])
+                subtract_observed(&workspace[n], weights, &self.exact[0], n, eta)
 
     def fill_derivatives(self, const double[::1] workspace, const double[::1] carry,
                          Py_ssize_t start, Py_ssize_t stop, double[:, ::1] sums_out):
@@ -203,11 +233,9 @@ cdef class NestedRows:
     cdef void add_rows(self, const double* expected, Py_ssize_t start, Py_ssize_t size,
                        double* sums) noexcept nogil:
         cdef double excess[BLOCK]
-        cdef const unsigned char* exact = &self.exact[start]
         cdef const double* weights = &self.weights[start] if self.weighted else NULL
-        cdef Py_ssize_t i, p = self.p
-        for i in range(size):
-            excess[i] = expected[start + i] - exact[i] * (1.0 if weights == NULL else weights[i])
+        cdef Py_ssize_t p = self.p
+        subtract_observed(expected + start, weights, &self.exact[start], size, excess)
         add_column_sums(from_column(self.x, start), self.n, p, size, excess, sums + p * p)
         add_gram(from_column(self.x, start), self.n, p, size, expected + start, sums)
 

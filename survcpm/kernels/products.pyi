@@ -6,6 +6,12 @@ def fill_gram(
 def fill_combination(
     x: Floats, slopes: Floats, start: int, stop: int, combination_out: Floats
 ) -> None: ...
+def fill_combinations(
+    x: Floats, slopes: Floats, start: int, stop: int, combinations_out: Floats
+) -> None: ...
+def fill_column_sums(
+    x: Floats, weights: Floats, start: int, stop: int, sums_out: Floats
+) -> None: ...
 def fill_standardised(
     column: Floats,
     order: Ints,

@@ -89,7 +89,8 @@ cdef void add_column_sums(const double* x, Py_ssize_t stride, Py_ssize_t p, Py_s
 
 
 cdef inline void add_tile(const double* left, const double* x, Py_ssize_t stride, Py_ssize_t n,
-                          int rows, int columns, double* out, Py_ssize_t p) noexcept nogil:
+                          int rows, int columns, double* out, Py_ssize_t p,
+                          Py_ssize_t left_stride) noexcept nogil:
     """Up to 4 x 4 inner products at once. With constant sizes, the sums live in registers."""
     cdef double sums[4][4]
     cdef Py_ssize_t i
@@ -100,7 +101,7 @@ cdef inline void add_tile(const double* left, const double* x, Py_ssize_t stride
     for i in range(n):
         for row in range(rows):
             for column in range(columns):
-                sums[row][column] += left[row * BLOCK + i] * x[column * stride + i]
+                sums[row][column] += left[row * left_stride + i] * x[column * stride + i]
     for row in range(rows):
         for column in range(columns):
             out[row * p + column] += sums[row][column]
@@ -122,13 +123,13 @@ cdef vectorised gram(const double* x, Py_ssize_t stride, Py_ssize_t p, Py_ssize_
             for row in range(height):
                 for column in range(row + 1):
                     add_tile(left + row * BLOCK, x + column * stride, stride, n, 1, 1,
-                             target + row * p + column, p)
+                             target + row * p + column, p, BLOCK)
         else:
             for column in range(p % 4):
-                add_tile(left, x + column * stride, stride, n, 4, 1, target + column, p)
+                add_tile(left, x + column * stride, stride, n, 4, 1, target + column, p, BLOCK)
             column = p % 4
             while column <= first:
-                add_tile(left, x + column * stride, stride, n, 4, 4, target + column, p)
+                add_tile(left, x + column * stride, stride, n, 4, 4, target + column, p, BLOCK)
                 column += 4
         first += height
 
@@ -173,6 +174,74 @@ def fill_combination(const double[:, ::1] x, const double[::1] slopes, Py_ssize_
                     min(<Py_ssize_t>1024, stop - start), from_item(slopes, 0),
                     &combination_out[start])
             start += 1024
+
+
+cdef vectorised combine_four(const double* x, Py_ssize_t stride, Py_ssize_t p, Py_ssize_t n,
+                             const double* slopes, double* out) noexcept nogil:
+    """X slopes for four rows of slopes and n <= BLOCK, reading X once. `out` has X's stride."""
+    cdef double sums[4][BLOCK]
+    cdef double b[4][4]
+    cdef const double* a[4]
+    cdef Py_ssize_t i, row, lane, j = 0
+    for row in range(4):
+        for i in range(n):
+            sums[row][i] = 0.0
+    while j < p:
+        for lane in range(4):
+            a[lane] = x + min(j + lane, p - 1) * stride
+            for row in range(4):
+                b[row][lane] = slopes[row * p + j + lane] if j + lane < p else 0.0
+        for i in range(n):
+            for row in range(4):
+                for lane in range(4):
+                    sums[row][i] += b[row][lane] * a[lane][i]
+        j += 4
+    for row in range(4):
+        for i in range(n):
+            out[row * stride + i] = sums[row][i]
+
+
+def fill_combinations(const double[:, ::1] x, const double[:, ::1] slopes, Py_ssize_t start,
+                      Py_ssize_t stop, double[:, ::1] combinations_out):
+    """`fill_combination` for each row of `slopes`, for p > 0."""
+    cdef Py_ssize_t row, size, p = x.shape[0], n = x.shape[1], m = slopes.shape[0]
+    with nogil:
+        while start < stop:
+            size = min(<Py_ssize_t>BLOCK, stop - start)
+            for row in range(0, m - 3, 4):
+                combine_four(&x[0, start], n, p, size, &slopes[row, 0],
+                             &combinations_out[row, start])
+            for row in range(m - m % 4, m):
+                combinations_out[row, start:start + size] = 0.0
+                combine(&x[0, start], n, p, size, &slopes[row, 0], &combinations_out[row, start])
+            start += size
+
+
+cdef vectorised many_column_sums(const double* x, Py_ssize_t stride, Py_ssize_t p, Py_ssize_t n,
+                                 const double* weights, Py_ssize_t m, double* out) noexcept nogil:
+    cdef Py_ssize_t row, j, whole = p - p % 4
+    for j in range(0, whole, 4):
+        for row in range(0, m - 3, 4):
+            add_tile(weights + row * stride, x + j * stride, stride, n, 4, 4, out + row * p + j, p,
+                     stride)
+        for row in range(m - m % 4, m):
+            add_tile(weights + row * stride, x + j * stride, stride, n, 1, 4, out + row * p + j, p,
+                     stride)
+    for row in range(m):
+        column_sums(x + whole * stride, stride, p - whole, n, weights + row * stride,
+                    out + row * p + whole)
+
+
+def fill_column_sums(const double[:, ::1] x, const double[:, ::1] weights, Py_ssize_t start,
+                     Py_ssize_t stop, double[:, ::1] sums_out):
+    """X' w over rows start:stop, for each row w of `weights`, where `x` is p x n and p > 0."""
+    with nogil:
+        sums_out[:, :] = 0.0
+        while start < stop:
+            many_column_sums(&x[0, start], x.shape[1], x.shape[0],
+                             min(<Py_ssize_t>2048, stop - start), &weights[0, start],
+                             weights.shape[0], &sums_out[0, 0])
+            start += 2048
 
 
 cdef vectorised standardise(const double* column, const int* order, const double* weights,

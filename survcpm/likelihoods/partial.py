@@ -37,7 +37,7 @@ class PartialLikelihood:
         self.rows, self.efron = rows, efron
         self.times = EventTimes(rows.timeline, rows.weights)
         self._no_baseline = _NoBaseline(rows.n_columns)
-        self._nested = _nested_rows(rows, self.times, efron)
+        self.nested = _nested_rows(rows, self.times, efron)
 
     def start(self) -> Floats:
         return np.zeros(self.rows.n_columns)
@@ -49,10 +49,10 @@ class PartialLikelihood:
         return Hazards(self.times.risk_sums(-self.rows.linear_predictor(theta)), self.efron)
 
     def evaluate(self, theta: Floats, workspace: Floats | None = None) -> Evaluation:
-        if self._nested is not None:
+        if self.nested is not None:
             if workspace is None:
-                workspace = np.empty(self._nested.workspace_size)
-            if (evaluation := self._sweep(self._nested, theta, workspace)) is not None:
+                workspace = np.empty(self.nested.workspace_size)
+            if (evaluation := self._sweep(self.nested, theta, workspace)) is not None:
                 return evaluation
         x, observed = self.rows.x, self.times.observed
         log_risk = -self.rows.linear_predictor(theta)

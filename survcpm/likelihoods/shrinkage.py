@@ -1,5 +1,6 @@
 """The elastic net on the standardised slopes, with its own two strengths for each."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,6 +11,9 @@ from survcpm.likelihoods.information import NotPositiveDefinite, solve_positive
 
 # A strength or curvature that no data can overcome. Infinity would make NaN of 0 × it.
 RIGID = 1e100
+
+# From rows of gradients and slopes, and their strengths, to the best changes d and each d' H d.
+Stepper = Callable[[Floats, Floats, Floats], tuple[Floats, Floats]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,16 +44,21 @@ class Shrinkage:
     def best_change(self, slopes: Floats, gradient: Floats, information: Floats) -> Floats:
         if not self.lasso.any():
             return solve_positive(information + np.diag(self.ridge), gradient - self.ridge * slopes)
-        from survcpm.kernels.lasso import fill_best_change  # It loads SciPy's BLAS.
+        return self.stepper(information, 1.0)(gradient[None], slopes[None], np.ones(1))[0][0]
 
-        change = np.empty(len(slopes))
-        information = np.ascontiguousarray(information)
-        if not fill_best_change(information, gradient, slopes, self.lasso, self.ridge, change):
-            raise NotPositiveDefinite
-        # Each face that the search crossed curves down, but the whole step may not.
-        if change @ (information @ change + self.ridge * change) < 0:
-            raise NotPositiveDefinite
-        return change
+    def stepper(self, information: Floats, strength: float) -> Stepper:
+        """`best_change` under many multiples of this penalty, all near `strength` times it."""
+        from survcpm.kernels.lasso import Quadratic  # It loads SciPy's BLAS.
+
+        quadratic = Quadratic(np.ascontiguousarray(information), self.lasso, self.ridge, strength)
+
+        def steps(gradients: Floats, slopes: Floats, strengths: Floats) -> tuple[Floats, Floats]:
+            changes, squares = np.empty((len(strengths), len(self.lasso))), np.empty(len(strengths))
+            if not quadratic.fill_best_changes(gradients, slopes, strengths, changes, squares):
+                raise NotPositiveDefinite
+            return changes, squares
+
+        return steps
 
     def curvature(self, slopes: Floats) -> Floats:
         """A slope that the lasso holds at zero does not respond to small changes in the data."""

@@ -2,21 +2,23 @@
 
 from copy import deepcopy
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from survcpm.arrays import Bools, Floats
+from survcpm.arrays import Bools, Floats, Ints
 from survcpm.errors import ConvergenceError, DataError
 from survcpm.estimation.path import Path
 from survcpm.estimation.problem import solve
-from survcpm.inference.cross_validation import held_out_gains, total_gain
-from survcpm.inference.estimate import lost_freedom
+from survcpm.inference.cross_validation import WholeSample, total_gain
+from survcpm.inference.path_trace import PathTrace
 from survcpm.inputs.folds import event_rows, named_folds, random_folds
 from survcpm.inputs.groups import Groups
 from survcpm.inputs.messages import name_values
+from survcpm.inputs.rows import Rows, Scaling, arrange_rows
 from survcpm.inputs.sample import Sample, regression_sample
 from survcpm.models.penalties import STRONGEST, ElasticNet, Factors, Names, checked_number
 from survcpm.models.problems import pose_problem
@@ -118,8 +120,8 @@ def choose_penalty(
     )
     refit = _Refit(sample, choose_model(model, sample, link, baseline, method, penalty), robust)
     result, path, names = _trace(refit, lams, min_ratio)
-    table = result.table
-    strengths = table.index.to_numpy()
+    index = result.params.index
+    strengths = index.to_numpy()
     gain, se = _cross_validate(path, strengths, groups, event_rows(sample), names)
     peak = int(np.argmax(gain))
     best = replace(penalty, lam=strengths[peak])
@@ -129,7 +131,7 @@ def choose_penalty(
         one_se,
         result.fit((best if rule == "best" else one_se).lam),
         result,
-        table.assign(gain=gain, se=se),
+        pd.DataFrame({"gain": gain, "se": se}, index),
         pd.Series(pd.Index(groups.labels).take(groups.codes), sample.labels, name="fold"),
     )
 
@@ -139,10 +141,11 @@ class _Refit:
     sample: Sample
     model: Model
     robust: bool | None
+    arranged: tuple[Rows, Scaling] | None = None
 
     def __call__(self, lam: float) -> Fit:
         model = replace(self.model, penalty=replace(self.model.penalty, lam=lam))
-        return fit_sample(self.sample, model, self.robust)
+        return fit_sample(self.sample, model, self.robust, self.arranged)
 
 
 def _trace(
@@ -155,7 +158,8 @@ def _trace(
             f"A penalty's path and its cross-validation are not offered with (1 | "
             f"{sample.random.name}). Drop the term and pass cluster=, or fit one strength."
         )
-    problem, scaling = pose_problem(sample, model)
+    arranged = arrange_rows(sample, model.sign)
+    problem, scaling = pose_problem(sample, model, arranged)
     if problem.penalty is None:
         raise DataError("No coefficient is penalised: add terms to the formula, or exempt fewer.")
     names, units = pd.Index(sample.design.encoder.names), model.sign / scaling.scales
@@ -169,27 +173,29 @@ def _trace(
         warn_of_infinite(names[limits != 0].tolist())
     few_events = int(event_rows(sample).sum()) <= len(names)
     strengths = _strengths(path, model.penalty.l1_ratio, lams, min_ratio, few_events)
-    slopes, rows = np.tile(limits, (len(strengths), 1)), []
-    for row, strength, point in zip(slopes, strengths, path.follow(strengths), strict=True):
-        row[kept] += point.slopes
-        curvature = path.unit.scaled(strength).curvature(point.slopes)[point.columns]
-        df = len(curvature) - lost_freedom(point.evaluation.information.schur, curvature)
-        rows.append((np.count_nonzero(row), df + len(names) - len(kept), point.log_likelihood))
-    index = pd.Index(strengths, name="lam")
+    trace, slopes = PathTrace(path, strengths), np.tile(limits, (len(strengths), 1))
+    slopes[:, kept if len(kept) < len(names) else slice(None)] += trace.slopes
+    index, counts = pd.Index(strengths, name="lam"), np.count_nonzero(slopes, axis=1)
+    slopes *= units
+    slopes += 0.0
     result = PenaltyPath(
-        pd.DataFrame(slopes * units + 0.0, index, names),
-        pd.DataFrame(rows, index, ["n_nonzero", "df", "llf"]),
+        pd.DataFrame(slopes, index, names, copy=False),
+        partial(_table, trace, index, counts, len(names) - len(kept)),
         scaling.scales,
-        replace(refit, sample=_own_copy(sample)),
+        replace(refit, sample=_own_copy(sample), arranged=arranged),
     )
     return result, path, names[kept]
 
 
+def _table(trace: PathTrace, index: pd.Index, counts: Ints, n_infinite: int) -> pd.DataFrame:
+    df = trace.freedom + n_infinite
+    return pd.DataFrame({"n_nonzero": counts, "df": df, "llf": trace.log_likelihoods}, index)
+
+
 def _own_copy(sample: Sample) -> Sample:
-    """Its arrays may be views of the user's data, which could change before a refit."""
-    design = sample.design
-    outcome, weights, offset = deepcopy((sample.outcome, sample.weights, design.offset))
-    design = replace(design, columns=tuple(map(np.copy, design.columns)), offset=offset)
+    """Its arrays may be views of the user's data. A refit has the columns in the arranged rows."""
+    outcome, weights = deepcopy((sample.outcome, sample.weights))
+    design = replace(sample.design, columns=(), offset=None)
     return replace(sample, outcome=outcome, weights=weights, design=design)
 
 
@@ -213,7 +219,7 @@ def _strengths(
     if checked_number("min_ratio", min_ratio, 1.0) in (0, 1):
         raise ValueError(f"min_ratio={min_ratio!r} must lie between 0 and 1, such as 0.01.")
     lasso = unit.lasso if mix == l1_ratio else mix * unit.ridge
-    top = (path.pulls(path.top.evaluation)[lasso > 0] / lasso[lasso > 0]).max()
+    top = (np.abs(path.top_gradient[lasso > 0]) / lasso[lasso > 0]).max()
     # The margin keeps rounding from freeing a slope at the first point.
     top = top * (1 + 1e-6) if top > 1e-9 else 1.0
     return top * np.geomspace(1.0, min_ratio, int(given))
@@ -222,7 +228,7 @@ def _strengths(
 def _cross_validate(
     path: Path, strengths: Floats, folds: Groups, events: Bools, names: pd.Index
 ) -> tuple[Floats, Floats]:
-    problem, gains = path.problem, []
+    problem, whole, gains = path.problem, WholeSample(path), []
     codes = folds.codes[problem.rows.timeline.order]
     for code, label in enumerate(folds.labels):
         if not events[folds.codes != code].any():
@@ -239,7 +245,7 @@ def _cross_validate(
                     f"Without fold {label!r}, the exempt {name_values(infinite)} has no finite "
                     "estimate. Give it a small penalty with factors=, or merge sparse levels."
                 )
-            gains.append(held_out_gains(problem, training, strengths))
+            gains.append(whole.gains(training, strengths))
         except ConvergenceError as error:
             raise ConvergenceError(
                 f"The fit without fold {label!r} failed: more folds, larger strata or a higher "

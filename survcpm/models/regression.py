@@ -9,7 +9,7 @@ from survcpm.errors import DataError, InfiniteEstimateWarning, warn
 from survcpm.estimation.problem import Problem, solve
 from survcpm.inference.estimate import Estimate
 from survcpm.inputs.messages import name_values
-from survcpm.inputs.rows import Scaling
+from survcpm.inputs.rows import Rows, Scaling
 from survcpm.inputs.sample import Sample, regression_sample
 from survcpm.likelihoods.links import named_link
 from survcpm.models.problems import pose_problem
@@ -146,9 +146,14 @@ def choose_model(
     return Model(call, named_link("loglog"), method=method, penalty=penalty, nodes=nodes)
 
 
-def fit_sample(sample: Sample, model: Model, robust: bool | None = None) -> Fit:
+def fit_sample(
+    sample: Sample,
+    model: Model,
+    robust: bool | None = None,
+    arranged: tuple[Rows, Scaling] | None = None,
+) -> Fit:
     robust = choose_robust(sample, robust)
-    fitted = solve_sample(sample, model, robust, *pose_problem(sample, model))
+    fitted = solve_sample(sample, model, robust, *pose_problem(sample, model, arranged))
     if fitted.estimate.solution.separation is not None:
         infinite = fitted.names[~np.isfinite(fitted.coefficients)].tolist()
         warn_of_infinite(infinite, "sc.Firth()" if sample.random is None else "sc.Ridge(lam)")

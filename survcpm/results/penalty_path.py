@@ -18,7 +18,7 @@ class PenaltyPath:
     """The result of `penalty_path`. Its frames are indexed by `lam`, strongest first."""
 
     _params: pd.DataFrame
-    _table: pd.DataFrame
+    _table: Callable[[], pd.DataFrame]
     _deviations: Floats
     _refit: Callable[[float], Fit]
 
@@ -30,7 +30,7 @@ class PenaltyPath:
     @property
     def table(self) -> pd.DataFrame:
         """`n_nonzero` coefficients, their effective degrees of freedom `df`, and `llf`."""
-        return self._table.copy()
+        return self._table()
 
     def fit(self, lam: float) -> Fit:
         """The whole fit at this strength, which need not be one of the path's."""
@@ -66,7 +66,7 @@ class PenaltyChoice:
     one_se: Any
     fit: Fit
     path: PenaltyPath
-    _table: pd.DataFrame
+    _gains: pd.DataFrame
     _folds: "pd.Series[Any]"
 
     @property
@@ -76,7 +76,7 @@ class PenaltyChoice:
         `gain` is the held-out log-likelihood of all the folds, less that of the model with the
         exempt terms alone.
         """
-        return self._table.copy()
+        return self.path.table.join(self._gains)
 
     @property
     def folds(self) -> "pd.Series[Any]":
@@ -87,13 +87,13 @@ class PenaltyChoice:
         """Draw the gain against `lam`, and mark the two choices."""
         from survcpm.plots.penalty_path import plot_gain
 
-        gain, se = self._table["gain"], self._table["se"]
+        gain, se = self._gains["gain"], self._gains["se"]
         line = pd.DataFrame({"estimate": gain, "lower": gain - se, "upper": gain + se})
         marks = {"best": self.best.lam, "one SE": self.one_se.lam}
         return plot_gain(line.sort_index().reset_index(names="at"), marks, ax=ax)
 
     def __repr__(self) -> str:
-        table = self._table
+        table = self.table
         chosen = table.loc[[self.best.lam, self.one_se.lam]].reset_index()
         shown = chosen.set_axis(["best", "one_se"]).to_string(float_format="{:.4g}".format)
         text = f"{self._folds.nunique()}-fold cross-validation of {self.fit.formula}\n{shown}"

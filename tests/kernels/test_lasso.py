@@ -6,13 +6,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
-from survcpm.kernels.lasso import fill_best_change
+from survcpm.kernels.lasso import Quadratic
 
 
 def best_slopes(information, gradient, slopes, lasso, ridge):
-    change = np.empty(len(slopes))
-    found = fill_best_change(information, gradient, slopes, lasso, ridge, change)
-    return slopes + change if found else None
+    change, one = np.empty((1, len(slopes))), np.ones(1)
+    quadratic = Quadratic(information, lasso, ridge, 1.0)
+    found = quadratic.fill_best_changes(gradient[None], slopes[None], one, change, np.empty(1))
+    return slopes + change[0] if found else None
 
 
 def coordinate_descent(information, gradient, slopes, lasso, ridge):
