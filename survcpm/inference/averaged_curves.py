@@ -1,13 +1,9 @@
-"""Curves averaged over the fitted rows, with the error of having sampled those rows.
-
-A row's curve is a smooth function of its linear predictor, so many rows are replaced by a few
-interpolation nodes. An average over n rows at k values then costs n + k, not n × k.
-"""
+"""Curves averaged over the fitted rows, with the error of having sampled those rows."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -15,17 +11,21 @@ from scipy import sparse
 from survcpm.arrays import Floats, Ints
 from survcpm.inference.curves import Curves, add_by_row, batches
 from survcpm.inference.estimate import Estimate
+from survcpm.inference.interpolation import Interpolation
 from survcpm.inference.limit_curves import LimitCurves
 from survcpm.inference.regression_curves import RegressionCurves
+from survcpm.inference.variance import ModelCovariance
 from survcpm.likelihoods.axis import Axis, union
 from survcpm.likelihoods.mixed_link import MixedLink
 
-# Chebyshev's nodes on each unit of the linear predictor. Every link is then met to about 1e-10.
-_ORDER = 16
-_ANGLES = np.pi * (np.arange(_ORDER) + 0.5) / _ORDER
-_NODES = (1 + np.cos(_ANGLES)) / 2
-_TO_NODES = np.cos(np.outer(np.arange(_ORDER), _ANGLES)) * (2 / _ORDER)
-_TO_NODES[0] /= 2
+
+class _Share(NamedTuple):
+    """What one stratum adds to an average at m values: its slope in α, and its weighted mean x."""
+
+    stratum: int
+    at: Floats
+    slope: Floats
+    x: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,29 +39,11 @@ class _Mixture:
 
     @classmethod
     def of(cls, rows: RegressionCurves | LimitCurves, shares: Floats) -> "_Mixture":
-        nodes, n = rows, len(shares)
-        by_row: Any = sparse.eye_array(n, format="csr")
-        if isinstance(rows, RegressionCurves) and n > 4 * _ORDER:
-            floors = np.floor(rows.eta)
-            width = np.ptp(floors) + 1
-            keys = rows.strata * width + (floors - floors.min())
-            panels, panel = np.unique(keys, return_inverse=True)
-            if 2 * _ORDER * len(panels) < n:
-                strata, starts = np.divmod(panels, width)
-                nodes = RegressionCurves(
-                    rows.baseline,
-                    rows.parameter_covariance,
-                    np.zeros((_ORDER * len(panels), rows.x.shape[1])),
-                    (floors.min() + starts[:, None] + _NODES).ravel(),
-                    strata.astype(np.intp).repeat(_ORDER),
-                )
-                polynomials = np.polynomial.chebyshev.chebvander(
-                    2 * (rows.eta - floors) - 1, _ORDER - 1
-                )
-                places = panel[:, None] * _ORDER + np.arange(_ORDER)
-                by_row = sparse.csr_array(
-                    ((polynomials @ _TO_NODES).ravel(), places.ravel(), _ORDER * np.arange(n + 1))
-                )
+        nodes: RegressionCurves | LimitCurves
+        if isinstance(rows, RegressionCurves) and (few := Interpolation.of(rows.eta, rows.strata)):
+            nodes, by_row = rows.at_nodes(few), few.matrix()
+        else:
+            nodes, by_row = rows, sparse.eye_array(len(shares), format="csr")
         x = _finite_part(rows).x
         return cls(nodes, by_row, by_row.T @ shares, by_row.T @ (x * shares[:, None]))
 
@@ -69,23 +51,40 @@ class _Mixture:
     def families(self) -> list[Ints]:
         return self.nodes.families()
 
-    def at(self, values: Floats) -> tuple[Floats, Floats, Floats]:
-        """For one family: the average's slope in α, the density-weighted x, and the nodes' S.
-
-        The last is measured from the average.
-        """
-        u = self.nodes.link_scale(self.families[0][:, None], values)
-        densities, spread = self.nodes.link.density(u), self.nodes.link.cdf(u)
-        on_alpha = self.shares @ densities
-        x = densities.T @ self.x_sums / np.where(on_alpha == 0, 1.0, on_alpha)[:, None]
+    def at(self, values: Floats) -> tuple[list[_Share], Floats]:
+        """Each stratum's share, and the nodes' S less the average: (q, m)."""
+        link, found, spread = self.nodes.link, [], np.empty((len(self.shares), values.size))
+        for family in self.families:
+            own, places = _distinct(self.nodes, family, values)
+            u = self.nodes.link_scale(family[:, None], own)
+            densities, spread[family] = link.density(u), link.cdf(u)[:, places]
+            slope = self.shares[family] @ densities
+            x = densities.T @ self.x_sums[family] / np.where(slope == 0, 1.0, slope)[:, None]
+            stratum = int(_finite_part(self.nodes).strata[family[0]])
+            found.append(_Share(stratum, values, slope[places], x[places]))
         spread -= spread[:1].copy()
-        return on_alpha, x, spread - self.shares @ spread
+        spread -= self.shares @ spread
+        return found, spread
 
     def pieces(self, count: int) -> Iterator[tuple[Ints, slice]]:
         """Nodes of one family, each time with as many of `count` values as fit a batch."""
         for family in self.families:
             for part in batches(count, 8 * len(family)):
                 yield family, part
+
+
+def _distinct(nodes: Curves, family: Ints, at: Floats) -> tuple[Floats, Ints | slice]:
+    """A stratum falls at few of the average's steps: a value from each flat, and each's place."""
+    axis = nodes.axis(family[0])
+    if (
+        axis.smooth
+        or at.size < 32
+        or len(family) == nodes.n_groups
+        or isinstance(nodes, LimitCurves)
+    ):
+        return at, slice(None)
+    _, firsts, places = np.unique(axis.passed(at[0]), return_index=True, return_inverse=True)
+    return at[:, firsts], places
 
 
 def _finite_part(curves: RegressionCurves | LimitCurves) -> RegressionCurves:
@@ -137,10 +136,11 @@ class AveragedCurves(Curves):
         tail = mixture.nodes.survival if upper_tail else mixture.nodes.cdf
         average, least, most = np.zeros(flat.size), np.ones(flat.size), np.zeros(flat.size)
         for family, part in mixture.pieces(flat.size):
-            values = tail(family[:, None], flat[:, part])
-            average[part] += mixture.shares[family] @ values
-            least[part] = np.minimum(least[part], values.min(axis=0))
-            most[part] = np.maximum(most[part], values.max(axis=0))
+            own, places = _distinct(mixture.nodes, family, flat[:, part])
+            values = tail(family[:, None], own)
+            average[part] += (mixture.shares[family] @ values)[places]
+            least[part] = np.minimum(least[part], values.min(axis=0)[places])
+            most[part] = np.maximum(most[part], values.max(axis=0)[places])
         clipped = np.clip(average, least, most).reshape(at.shape)
         return np.broadcast_to(clipped, np.broadcast_shapes(groups.shape, at.shape))
 
@@ -177,14 +177,17 @@ class AveragedCurves(Curves):
         return gradient
 
     def covariance(self, groups: Ints, at: Floats, others: Ints, other_at: Floats) -> Floats:
-        """In one stratum, a value has the model's error of a row at a weighted mean of x.
+        """A stratum's share of a value has the model's error of a row at a weighted mean of x.
 
         So a whole curve takes linear time, where a gradient for each value would not.
         """
         first, second = groups[0, 0], others[0, 0]
         one, other = self._mixtures[first], self._mixtures[second]
+        # Under a sandwich, the intercepts of different strata covary in no simple way.
+        simple = isinstance(self._estimate.curve_covariance, ModelCovariance)
         if isinstance(self.link, MixedLink) or not all(
-            isinstance(m.nodes, RegressionCurves) and len(m.families) == 1 for m in (one, other)
+            isinstance(m.nodes, RegressionCurves) and (simple or len(m.families) == 1)
+            for m in (one, other)
         ):
             return super().covariance(groups, at, others, other_at)
         shape = np.broadcast_shapes(groups.shape, at.shape, others.shape, other_at.shape)
@@ -194,17 +197,46 @@ class AveragedCurves(Curves):
             for g in (first, second)
         )
         moments, result = self._share_moments.tocsr()[own, theirs], np.empty(s.size)
-        baseline, covariance = _finite_part(one.nodes).baseline, self._estimate.curve_covariance
-        strata = [_finite_part(m.nodes).strata[0] for m in (one, other)]
-        for part in batches(s.size, 4 * sum(moments.shape)):
-            (a, x, spread), (b, z, other_spread) = one.at(s[:, part]), other.at(t[:, part])
-            m, rows = len(a), np.arange(len(a))[None, :]
-            means = RegressionCurves(
-                baseline, covariance, np.vstack([x, z]), np.zeros(2 * m), np.repeat(strata, m)
-            )
-            model = a * b * means.link_covariance(rows, s[:, part], rows + m, t[:, part])[0]
-            result[part] = model + np.einsum("qm,qm->m", spread, moments @ other_spread)
+        alone = others is groups and other_at is at
+        for part in batches(s.size, 2 * sum(moments.shape)):
+            shares, spread = found = one.at(s[:, part])
+            other_shares, other_spread = found if alone else other.at(t[:, part])
+            result[part] = np.einsum("qm,qm->m", spread, moments @ other_spread)
+            result[part] += self._model_covariance(shares, other_shares)
         return result.reshape(shape)
+
+    def _model_covariance(self, first: list[_Share], second: list[_Share]) -> Floats:
+        baseline = _finite_part(self._mixtures[0].nodes).baseline
+        covariance = self._estimate.curve_covariance
+        if len(first) == len(second) == 1:
+            (a,), (b,) = first, second
+            m, rows = len(a.x), np.arange(len(a.x))[None, :]
+            x, strata = np.vstack([a.x, b.x]), np.repeat([a.stratum, b.stratum], m)
+            means = RegressionCurves(baseline, covariance, x, np.zeros(2 * m), strata)
+            return a.slope * b.slope * means.link_covariance(rows, a.at, rows + m, b.at)[0]
+        # At known slopes the strata's intercepts are independent; the slopes' error moves them all.
+        block = covariance.information.block
+
+        def split(shares: list[_Share]) -> tuple[dict[int, tuple[Ints, Floats]], Floats]:
+            on_baseline, on_slopes = {}, np.zeros(shares[0].x.shape)
+            for share in shares:
+                on_slopes += share.slope[:, None] * share.x
+                if block.size:
+                    places, slopes = baseline.jacobian(share.stratum, share.at[0])
+                    slopes = share.slope[:, None] * slopes
+                    on_baseline[share.stratum] = places, slopes
+                    on_slopes -= np.einsum("mr,mrp->mp", slopes, block.solved_border[places])
+            return on_baseline, on_slopes
+
+        left, on_slopes = found = split(first)
+        right, other_on_slopes = found if second is first else split(second)
+        total = np.einsum("mp,mp->m", on_slopes @ covariance.slopes, other_on_slopes)
+        for stratum in sorted(left.keys() & right.keys()):
+            (i, u), (j, v) = left[stratum], right[stratum]
+            total += np.einsum(
+                "mr,ms,mrs->m", u, v, block.inverse_entries(i[..., None], j[:, None])
+            )
+        return total
 
     @cached_property
     def _share_moments(self) -> Any:

@@ -15,6 +15,7 @@ class MarginalCurves(RegressionCurves):
     """Its link is the mixed one, on whose scale the error of sd is one more shift."""
 
     link: MixedLink
+    has_quadratic_variance = False
 
     @property
     def _place(self) -> Ints:

@@ -34,6 +34,7 @@ class RestrictedMean(GradientReadout):
     """
 
     rough_factor = 1.0
+    is_average = True
 
     def __init__(self, at: Floats, origin: float = -np.inf, extend: bool = False) -> None:
         self.at, self.origin, self.extend = at, origin, extend

@@ -4,15 +4,22 @@ import numpy as np
 
 from survcpm.arrays import Floats, Ints
 from survcpm.inference.curves import Curves, add_by_row
+from survcpm.inference.interpolation import Interpolation
 from survcpm.inference.variance import Covariance
 from survcpm.inference.wald import critical_value, root
 from survcpm.likelihoods.axis import Axis
 from survcpm.likelihoods.protocol import Baseline
 from survcpm.likelihoods.risk_table import RiskTable
+from survcpm.likelihoods.smooth_baseline import SmoothBaseline
+
+_MANY_STEPS = 64
 
 
 class RegressionCurves(Curves):
     """One curve for each row of the standardised `x`, of shape (G, p), in its stratum."""
+
+    # Whether, under a straight baseline, the variance on the link's scale is a quadratic in it.
+    has_quadratic_variance = True
 
     def __init__(
         self, baseline: Baseline, covariance: Covariance, x: Floats, eta: Floats, strata: Ints
@@ -35,6 +42,20 @@ class RegressionCurves(Curves):
         table = self.baseline.table
         return None if table is None else (table, self.strata[group])
 
+    def at_nodes(self, nodes: Interpolation) -> "RegressionCurves":
+        """The curves at the nodes, where x is left as 0."""
+        x = np.zeros((len(nodes.eta), self.x.shape[1]))
+        return RegressionCurves(
+            self.baseline, self.parameter_covariance, x, nodes.eta, nodes.strata
+        )
+
+    def condensed(self) -> tuple[Curves, Interpolation] | None:
+        # With few steps there is nothing to gain, and a smooth curve's mean may be infinite.
+        if (axis := self.axis(0)).smooth or len(axis.steps) < _MANY_STEPS:
+            return None
+        nodes = Interpolation.of(self.eta, self.strata)
+        return None if nodes is None else (self.at_nodes(nodes), nodes)
+
     def link_scale(self, groups: Ints, at: Floats) -> Floats:
         """α(at) + η"""
         return self.baseline.alpha(self.strata[groups[0, 0]], at) + self.eta[groups]
@@ -52,17 +73,47 @@ class RegressionCurves(Curves):
         alpha = self.link.quantile(level, 1.0 - level) - self.eta[groups]
         return self.baseline.crossing(self.strata[groups[0, 0]], alpha)
 
+    def band_crossing(self, groups: Ints, level: Floats, alpha: float, upper: bool) -> Floats:
+        """For a straight baseline, a root of a quadratic, as in Fieller (1954)."""
+        baseline, stratum = self.baseline, self.strata[groups[0, 0]]
+        if not (
+            isinstance(baseline, SmoothBaseline)
+            and self.has_quadratic_variance
+            and baseline.basis.size == 2
+            and baseline.places[stratum] >= 0
+            and level.all()
+        ):
+            return super().band_crossing(groups, level, alpha, upper)
+        at = baseline.basis.from_t(np.array([[-1.0, 0.0, 1.0]]))
+        variances = critical_value(alpha) ** 2 * self.link_covariance(groups, at, groups, at)
+        before, constant, after = variances.T[..., None]
+        linear, square = (after - before) / 4, (after + before) / 2 - constant
+        height, fall = baseline.gamma[baseline.places[stratum]]
+        excess = fall * fall - square
+        if not (excess > 1e-3 * fall * fall).all():  # The band does not fall all the way.
+            return super().band_crossing(groups, level, alpha, upper)
+        t = (self.link.quantile(level, 1.0 - level) - self.eta[groups] - height) / fall
+        tilt = linear + square * t
+        reach = root(tilt * tilt + excess * (constant + t * (linear + tilt)))
+        return baseline.basis.from_t(t + (tilt + reach if upper else tilt - reach) / excess)
+
     def link_covariance(self, groups: Ints, at: Floats, others: Ints, other_at: Floats) -> Floats:
         """As `covariance`, on the link's scale. It means nothing where α is infinite."""
         covariance, alone = self.parameter_covariance, others is groups and other_at is at
-        x, other_x = self.x[groups], self.x[others]
-        result = np.einsum("...p,...p", x @ covariance.slopes, other_x)
+        x = self.x[groups]
+        other_x = x if others is groups else self.x[others]
+        result = np.einsum("...p,...p", _times(x, covariance.slopes), other_x)
         if not covariance.n_baseline:
             return result
         i, a = self.baseline.jacobian(self.strata[groups[0, 0]], at)
         j, b = (i, a) if alone else self.baseline.jacobian(self.strata[others[0, 0]], other_at)
+        if isinstance(self.baseline, SmoothBaseline):  # Every value has the same parameters.
+            i, j = i[:1, :1], j[:1, :1]
         pairs = covariance.baseline_pairs(i[..., :, None], j[..., None, :])
-        result = result + np.einsum("...r,...s,...rs", a, b, pairs)
+        if pairs.shape[:-2] == (1, 1):
+            result = result + np.einsum("...r,...r", _times(a, pairs[0, 0]), b)
+        else:
+            result = result + np.einsum("...r,...s,...rs", a, b, pairs)
         cross = _with_slopes(covariance, i, a, other_x)
         return result + cross + (cross if alone else _with_slopes(covariance, j, b, x))
 
@@ -99,12 +150,18 @@ class CellCurves(RegressionCurves):
         super().__init__(baseline, covariance, x, eta, np.arange(n_strata))
 
 
+def _times(vectors: Floats, matrix: Floats) -> Floats:
+    """vectors @ matrix as one product. NumPy would make a small one for each group."""
+    flat = vectors.reshape(vectors.shape[0] * vectors.shape[1], len(matrix))
+    return flat.dot(matrix).reshape(vectors.shape)
+
+
 def _with_slopes(covariance: Covariance, places: Ints, slopes: Floats, x: Floats) -> Floats:
     """Cov(α, x·β), for α with these derivatives."""
     if len(places) > 1 or x.shape[1] > 1:
         return np.einsum("...r,...rp,...p", slopes, covariance.with_slopes(places), x)
     products = covariance.with_combinations(places[0], x[:, 0])
-    return (products * slopes).sum(axis=-1)
+    return np.einsum("...r,...r", products, slopes)
 
 
 def split_by(codes: Ints) -> list[Ints]:

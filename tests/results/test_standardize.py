@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import survcpm as sc
-from survcpm.inference import averaged_curves
+from survcpm.inference import interpolation
 from survcpm.inference.averaged_curves import AveragedCurves
 
 
@@ -40,7 +40,7 @@ def test_interpolation_gives_the_average_of_all_rows_and_its_error(model, monkey
         each = [getattr(fit.predict(d.assign(arm=arm)), name)(2, intervals=False) for arm in "ab"]
         expected = [np.average(frame.estimate, weights=d.w) for frame in each]
         assert_allclose(getattr(quick, name)(2).estimate, expected, rtol=1e-9)
-    monkeypatch.setattr(averaged_curves, "_ORDER", len(d))
+    monkeypatch.setattr(interpolation, "_ORDER", len(d))
     slow = fit.standardize("arm")
     for read in (lambda c: c.survival([0.1, 2]), lambda c: c.rmst(2, versus="a")):
         pd.testing.assert_frame_equal(read(quick), read(slow), rtol=1e-7)
@@ -92,11 +92,24 @@ def test_an_average_is_exactly_one_until_the_time_given(baseline):
 
 
 @pytest.mark.parametrize(
-    "options", [{}, {"cluster": "site"}, {"baseline": "log"}, {"baseline": "log", "robust": True}]
+    ("model", "right", "options"),
+    [
+        (sc.aft, "karno * trt", {}),
+        (sc.aft, "karno * trt", {"cluster": "site"}),
+        (sc.aft, "karno * trt", {"baseline": "log"}),
+        (sc.aft, "karno * trt", {"baseline": "log", "robust": True}),
+        (sc.aft, "karno * trt + strata(old)", {}),
+        (sc.aft, "karno * trt + strata(old)", {"baseline": "log"}),
+        (sc.aft, "karno + strata(old, trt)", {"baseline": sc.Spline(2)}),
+        (sc.cox, "karno * trt + strata(old)", {"cluster": "site"}),
+        (sc.cox, "karno + strata(old, trt)", {}),
+        (sc.cox, "strata(old, trt)", {}),
+    ],
 )
-def test_errors_in_linear_time_equal_those_from_whole_gradients(options, monkeypatch):
+def test_errors_in_linear_time_equal_those_from_whole_gradients(model, right, options, monkeypatch):
     data = sc.datasets.veteran()
-    curves = sc.aft("Surv(time, event) ~ karno * trt", data, **options).standardize("trt")
+    data["old"] = data["age"] > 60
+    curves = model(f"Surv(time, event) ~ {right}", data, **options).standardize("trt")
 
     def errors():
         against = curves.survival([5, 50, 200], versus=1, given=20)
