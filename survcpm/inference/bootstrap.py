@@ -13,6 +13,7 @@ from survcpm.estimation.problem import Solution
 from survcpm.inference.averaged_curves import AveragedCurves
 from survcpm.inference.curves import Curves
 from survcpm.inference.estimate import Estimate
+from survcpm.inference.hazard_refits import FINE, HazardRefits
 from survcpm.inference.limit_curves import LimitCurves
 from survcpm.inference.regression_curves import RegressionCurves, split_by
 from survcpm.inference.repeats import stream
@@ -32,34 +33,58 @@ class Refit(NamedTuple):
 
     slopes: Floats
     baseline: tuple[Floats, ...] | None
-    infinite: bool
+    infinite: bool = False
 
 
 @dataclass(frozen=True, eq=False)
 class Recorder:
-    """`axes` are the fit's, or None to keep no baseline; `ends` says which fall to 0."""
+    """Refits a resample, and keeps what `Refit` holds.
+
+    Attributes
+    ----------
+    axes
+        The fit's, or None to keep no baseline.
+    ends
+        Which of all their steps take the fit's curve to 0. A resample that ends censored falls
+        there too.
+    quick
+        A faster way to the same refits, for the models that have one.
+    """
 
     resampler: Resampler
     axes: list[Axis] | None
-    ends: list[bool]
+    ends: Ints
+    quick: HazardRefits | None
 
     @classmethod
     def of(cls, resampler: Resampler, estimate: Estimate, baselines: bool) -> "Recorder":
-        if not baselines:
-            return cls(resampler, None, [])
-        axes = stratum_axes(estimate)
+        axes = stratum_axes(estimate) if baselines else []
+        stops = np.cumsum([len(axis.steps) for axis in axes], dtype=np.intp)
         ends = [
-            not axis.smooth and bool(np.isneginf(estimate.baseline.alpha(s, axis.steps[-1:])).any())
+            s
             for s, axis in enumerate(axes)
+            if not axis.smooth and np.isneginf(estimate.baseline.alpha(s, axis.steps[-1:])).any()
         ]
-        return cls(resampler, axes, ends)
+        return cls(resampler, axes or None, stops[ends] - 1, HazardRefits.of(estimate.solution))
 
     def __call__(self, weights: Floats) -> Refit | Failure:
+        if self.quick is not None and (refit := self.quick.refit(weights, FINE, self._places)):
+            return Refit(refit.slopes, None if refit.alpha is None else self._ended(refit.alpha))
         if isinstance(solution := self.resampler.refit(weights), Failure):
             return solution
         infinite = solution.separation is not None
         baseline = None if infinite or self.axes is None else self._baseline(solution, self.axes)
         return Refit(solution.slopes.copy(), baseline, infinite)
+
+    @cached_property
+    def _places(self) -> Ints | None:
+        if self.quick is None or self.axes is None:
+            return None
+        return self.quick.places([axis.steps for axis in self.axes])
+
+    def _ended(self, alpha: Floats) -> tuple[Floats]:
+        alpha[self.ends] = -np.inf
+        return (alpha,)
 
     def _baseline(self, solution: Solution, axes: list[Axis]) -> tuple[Floats, ...]:
         baseline = solution.likelihood.baseline(solution.theta, solution.evaluation)
@@ -73,10 +98,8 @@ class Recorder:
                 alpha, own = baseline.alpha(stratum, axis.steps), baseline.axis(stratum)
                 if own.gaps is not None and axis.gaps is None:
                     alpha[own.is_past_end(axis.steps)] = np.nan
-            if self.ends[stratum]:
-                alpha[-1] = -np.inf  # A resample that ends censored falls where the fit does.
             parts.append(alpha)
-        return (np.concatenate(parts),)
+        return self._ended(np.concatenate(parts))
 
 
 def stratum_axes(estimate: Estimate) -> list[Axis]:

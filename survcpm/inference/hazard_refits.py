@@ -1,59 +1,56 @@
-"""Validation's refits of an unpenalised Cox model, at a fifth of the cost of the general way."""
+"""Refits of an unpenalised Cox model to resamples, at a fifth of the cost of the general way."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from survcpm.arrays import Bools, Floats, Ints
+from survcpm.arrays import Floats, Ints
 from survcpm.estimation.problem import Solution
-from survcpm.inference.horizon import Horizon
 from survcpm.inference.variance import ModelCovariance
 from survcpm.inputs.rows import Rows
+from survcpm.inputs.timeline import count_passed
 from survcpm.kernels import refits
 from survcpm.likelihoods.free import Free
 from survcpm.likelihoods.partial import Partial
 
+# The last step of a climb: for coefficients that are reported, and for indexes that are averaged.
+FINE, COARSE = 1e-9, 2e-6
 
-class Trial(NamedTuple):
-    """A refit to a resample, tried there and on the original rows.
 
-    Attributes
-    ----------
-    score
-        x·slopes in every original row.
-    null
-        The resample's log-likelihood with no covariates.
-    training, test
-        The slope of the score as the only covariate, and the log-likelihood with it.
-    alpha
-        Each stratum's intercept at the horizon, if there is one.
-    """
+class HazardRefit(NamedTuple):
+    """`value` is the log-likelihood; `alpha` is at the places that were asked for."""
 
-    score: Floats
-    null: float
-    training: tuple[float, float]
-    test: tuple[float, float]
+    slopes: Floats
+    value: float
     alpha: Floats | None
+    sample: refits.HazardSample
+    workspace: Floats
+
+    def null_value(self) -> float:
+        """The resample's log-likelihood with no covariates."""
+        return self.sample.null_value(self.workspace)
 
 
 @dataclass(frozen=True, eq=False)
 class HazardRefits:
-    """`counted` marks the events up to the horizon; the next three are the fit's to all rows."""
+    """`slopes`, `information` and its `inverse` are those of the fit to all the rows."""
 
     rows: Rows
     method: int
-    counted: Bools | None
     slopes: Floats
     information: Floats
     inverse: Floats
 
     @classmethod
-    def of(cls, solution: Solution, horizon: Horizon | None) -> "HazardRefits | None":
+    def of(cls, solution: Solution) -> "HazardRefits | None":
         problem, information = solution.problem, solution.evaluation.information
-        if problem.is_penalised or problem.rows.timeline.entry is not None:
+        rows = problem.rows
+        if problem.is_penalised or rows.timeline.entry is not None or not rows.n_columns:
             return None
         if isinstance(problem.family, Partial):
             method = refits.EFRON if problem.family.efron else refits.BRESLOW
@@ -61,31 +58,44 @@ class HazardRefits:
             method = refits.FULL
         else:
             return None
-        counted = None if horizon is None else horizon.below
         inverse = ModelCovariance(information).slopes
-        return cls(problem.rows, int(method), counted, solution.slopes, information.schur, inverse)
+        return cls(rows, int(method), solution.slopes, information.schur, inverse)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_whole"}
 
-    def trial(self, weights: Floats) -> Trial | None:
+    def places(self, at: Sequence[Floats], *, inclusive: bool = True) -> Ints:
+        """For `refit` to give α at these values of each stratum, or else just before them."""
+        timeline = self.rows.timeline
+        return np.concatenate(
+            [
+                start + s + count_passed(timeline.values[start:stop], at[s], inclusive=inclusive)
+                for s, (start, stop) in enumerate(pairwise(timeline.starts.tolist()))
+            ]
+        )
+
+    def refit(self, weights: Floats, settled: float, places: Ints | None) -> HazardRefit | None:
         """None when the resample is anything but ordinary."""
-        rows, slopes = self.rows, self.slopes.copy()
+        slopes, timeline = self.slopes.copy(), self.rows.timeline
         sample, workspace = self._sample(weights), np.empty(self._workspace_size)
-        hazards = np.empty(rows.timeline.n_strata)
-        counted = None if self.counted is None else self.counted.view(np.uint8)
-        value = sample.climb(rows.x, slopes, self.inverse.copy(), workspace, counted, hazards)
+        value = sample.climb(self.rows.x, slopes, self.inverse.copy(), settled, workspace)
         if math.isnan(value):
             return None
-        # The original rows' likelihood is close to a known quadratic along these slopes.
-        score, pull = rows.combination(slopes), self.information.dot(slopes)
-        inverse = 1 / pull.dot(slopes)
-        slope = np.array([pull.dot(self.slopes) * inverse])
-        tested = self._whole.climb(score[None], slope, np.array([[inverse]]), workspace, None, None)
-        if math.isnan(tested):
-            return None
-        alpha = None if counted is None else -np.log(hazards)
-        return Trial(score, sample.null_value(workspace), (1.0, value), (slope[0], tested), alpha)
+        alpha = None
+        if places is not None:
+            hazards = np.empty(timeline.starts[-1] + timeline.n_strata)
+            sample.fill_hazards(workspace, timeline.starts, hazards)
+            alpha = -np.log(hazards[places])
+        return HazardRefit(slopes, value, alpha, sample, workspace)
+
+    def recalibrate(self, refit: HazardRefit, score: Floats) -> tuple[float, float] | None:
+        """The slope of the refit's `score` in the original rows, and their log-likelihood."""
+        # That likelihood is close to a known quadratic along the refit's slopes.
+        pull = self.information.dot(refit.slopes)
+        inverse = np.array([[1 / pull.dot(refit.slopes)]])
+        slope = pull.dot(self.slopes) * inverse[0]
+        value = self._whole.climb(score[None], slope, inverse, COARSE, refit.workspace)
+        return None if math.isnan(value) else (slope[0], value)
 
     @cached_property
     def _workspace_size(self) -> int:

@@ -7,6 +7,7 @@ index (Efron, 1983; Harrell, Lee and Mark, 1996).
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from survcpm.estimation.newton import inner
 from survcpm.estimation.problem import Problem, Solution, solve
 from survcpm.inference.concordance import concordance, score_ranks
 from survcpm.inference.estimate import Estimate
-from survcpm.inference.hazard_refits import HazardRefits, Trial
+from survcpm.inference.hazard_refits import COARSE, HazardRefits
 from survcpm.inference.horizon import Horizon
 from survcpm.inference.resamples import Failure, Resampler
 from survcpm.likelihoods.free import FreeLikelihood
@@ -25,6 +26,28 @@ from survcpm.likelihoods.parametric import Parametric
 from survcpm.likelihoods.partial import Partial
 
 INDEXES = ("concordance", "slope", "r2", "brier")
+
+
+class Trial(NamedTuple):
+    """A refit to a resample, tried there and on the original rows.
+
+    Attributes
+    ----------
+    score
+        x·slopes in every original row.
+    null
+        The resample's log-likelihood with no covariates.
+    training, test
+        The slope of the score as the only covariate, and the log-likelihood with it.
+    alpha
+        Each stratum's intercept at the horizon, if there is one.
+    """
+
+    score: Floats
+    null: float
+    training: tuple[float, float]
+    test: tuple[float, float]
+    alpha: Floats | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +72,7 @@ class Indexes:
     def of(
         cls, resampler: Resampler, estimate: Estimate, link: Link, horizon: Horizon | None
     ) -> "Indexes":
-        quick = HazardRefits.of(estimate.solution, horizon)
+        quick = HazardRefits.of(estimate.solution)
         return cls(resampler, link, estimate.null_solution.log_likelihood, horizon, quick)
 
     def apparent(self, solution: Solution) -> Floats:
@@ -58,8 +81,7 @@ class Indexes:
 
     def __call__(self, weights: Floats) -> Floats | Failure:
         """The indexes in the resample, and under them those in the original rows."""
-        trial = None if self.quick is None else self.quick.trial(weights)
-        if trial is None:
+        if (trial := self.quick_trial(weights)) is None:
             if isinstance(solution := self.resampler.finite_refit(weights), Failure):
                 return solution
             try:
@@ -67,6 +89,21 @@ class Indexes:
             except ConvergenceError:
                 return Failure.UNSOLVED
         return self._score(weights, trial)
+
+    def quick_trial(self, weights: Floats) -> Trial | None:
+        if self.quick is None or not (refit := self.quick.refit(weights, COARSE, self._places)):
+            return None
+        score = self.quick.rows.combination(refit.slopes)
+        if (test := self.quick.recalibrate(refit, score)) is None:
+            return None
+        return Trial(score, refit.null_value(), (1.0, refit.value), test, refit.alpha)
+
+    @cached_property
+    def _places(self) -> Ints | None:
+        if self.quick is None or (horizon := self.horizon) is None:
+            return None
+        at = [np.array([horizon.at])] * horizon.timeline.n_strata
+        return self.quick.places(at, inclusive=not horizon.inclusive)
 
     def _trial(self, weights: Floats, solution: Solution) -> Trial:
         whole, theta = self.resampler.problem, self.resampler.theta

@@ -27,11 +27,6 @@ class HazardSample:
     ) -> None: ...
     def null_value(self, workspace: Floats) -> float: ...
     def climb(
-        self,
-        x: Floats,
-        slopes: Floats,
-        inverse: Floats,
-        workspace: Floats,
-        counted: NDArray[np.uint8] | None,
-        hazards_out: Floats | None,
+        self, x: Floats, slopes: Floats, inverse: Floats, settled: float, workspace: Floats
     ) -> float: ...
+    def fill_hazards(self, workspace: Floats, starts: Ints, hazards_out: Floats) -> None: ...

@@ -25,7 +25,6 @@ cpdef enum:
 cdef enum:
     MOST_STEPS = 20
 
-cdef double SETTLED = 2e-6
 cdef double WIDEST_PREDICTOR = 100.0
 
 
@@ -113,6 +112,7 @@ cdef class HazardSample:
 
     cdef int method
     cdef Py_ssize_t n, n_strata
+    cdef const int[::1] time
     cdef int[::1] source, first, stop, row_starts, term_starts
     cdef double[::1] weight, failed, offset, term_weight, share
 
@@ -124,7 +124,7 @@ cdef class HazardSample:
         cdef Py_ssize_t stratum, i, j, k, row, begin, end, n = 0, terms = 0
         cdef bint shifted = offset is not None
         cdef double tied
-        self.method, self.n_strata = method, row_starts.shape[0] - 1
+        self.method, self.time, self.n_strata = method, time, row_starts.shape[0] - 1
         self.source, self.first, self.stop = places[0], places[1], places[2]
         self.row_starts, self.term_starts = starts[0], starts[1]
         self.weight, self.failed, self.offset = amounts[0], amounts[1], amounts[2]
@@ -169,13 +169,13 @@ cdef class HazardSample:
         return self.add_value(&work)
 
     def climb(self, const double[:, ::1] x, double[::1] slopes, double[:, ::1] inverse,
-              double[::1] workspace, const unsigned char[::1] counted, double[::1] hazards_out):
+              double settled, double[::1] workspace):
         """Move `slopes` to the maximum and return the log-likelihood there, or else NaN.
 
-        `inverse` is about the inverse of the information, and is overwritten. Unless `counted` is
-        None, each stratum's cumulative hazard over those events is filled in; NaN if it is empty.
+        `inverse` is about the inverse of the information, and is overwritten. The last step is the
+        first that moves no slope as far as `settled`.
         """
-        cdef Py_ssize_t i, j, stratum, p = x.shape[0]
+        cdef Py_ssize_t i, j, p = x.shape[0]
         cdef Work work = self.divide(&workspace[0], p)
         cdef double* small = work.x + p * self.n
         cdef const int* source = &self.source[0]
@@ -187,16 +187,28 @@ cdef class HazardSample:
                 for i in range(self.n):
                     work.x[j * self.n + i] = column[source[i]]
             if self.events_span(&work, p, small):
-                value = self.ascend(&work, p, &slopes[0], &inverse[0, 0], small)
-        if counted is not None and value == value:
-            for stratum in range(self.n_strata):
-                hazards_out[stratum] = (
-                    0.0 if self.row_starts[stratum + 1] > self.row_starts[stratum] else NAN
-                )
-                for j in range(self.term_starts[stratum], self.term_starts[stratum + 1]):
-                    if counted[source[self.first[j]]]:
-                        hazards_out[stratum] += work.hazard[j]
+                value = self.ascend(&work, p, &slopes[0], &inverse[0, 0], settled, small)
         return value
+
+    def fill_hazards(self, double[::1] workspace, const int[::1] starts, double[::1] hazards_out):
+        """The last climb's cumulative hazard; NaN in a stratum with no rows.
+
+        Stratum s has the positions from starts[s] up to starts[s + 1]. It gets an entry for before
+        the first of them, and then one for each.
+        """
+        cdef Work work = self.divide(&workspace[0], 0)
+        cdef Py_ssize_t stratum, position, j, stop
+        cdef double running
+        with nogil:
+            for stratum in range(self.n_strata):
+                running = 0.0 if self.row_starts[stratum + 1] > self.row_starts[stratum] else NAN
+                j, stop = self.term_starts[stratum], self.term_starts[stratum + 1]
+                hazards_out[starts[stratum] + stratum] = running
+                for position in range(starts[stratum], starts[stratum + 1]):
+                    while j < stop and self.time[self.source[self.first[j]]] == position:
+                        running += work.hazard[j]
+                        j += 1
+                    hazards_out[position + stratum + 1] = running
 
     cdef Work divide(self, double* space, Py_ssize_t p) noexcept nogil:
         cdef Py_ssize_t size = self.n + 1
@@ -241,7 +253,7 @@ cdef class HazardSample:
         return True
 
     cdef double ascend(self, Work* work, Py_ssize_t p, double* slopes, double* inverse,
-                       double* space) noexcept nogil:
+                       double settled, double* space) noexcept nogil:
         cdef double* gradient = space
         cdef double* fall = space + p
         cdef double* step = space + 2 * p
@@ -271,7 +283,7 @@ cdef class HazardSample:
                     return NAN
                 longest = max(longest, fabs(step[j]))
                 slopes[j] += step[j]
-            if longest < SETTLED:
+            if longest < settled:
                 value = self.add_value(work)
                 return value if fabs(value) < INFINITY else NAN
         return NAN

@@ -1,4 +1,4 @@
-"""The quick refits of `kernels.refits` against the general solver, which is their oracle."""
+"""The quick refits of `kernels.refits` against the general solver."""
 
 from dataclasses import replace
 
@@ -8,6 +8,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import survcpm as sc
+from survcpm.inference.bootstrap import Recorder
 from survcpm.inference.horizon import Horizon
 from survcpm.inference.optimism import Indexes
 from survcpm.inference.resamples import Failure, Resampler
@@ -19,6 +20,19 @@ def both_ways(fit, at):
     horizon = Horizon.of(resampler.problem.rows.timeline, at, False)
     quick = Indexes.of(resampler, fitted.estimate, fitted.model.link, horizon)
     return resampler, quick, replace(quick, quick=None)
+
+
+def assert_same_records(fit, resampler, weights):
+    quick = Recorder.of(resampler, fit._fitted.estimate, baselines=True)
+    with np.errstate(all="ignore"):
+        found, expected = quick(weights), replace(quick, quick=None)(weights)
+    if isinstance(expected, Failure):
+        assert found is expected
+        return
+    assert found.infinite == expected.infinite
+    assert_allclose(found.slopes, expected.slopes, atol=1e-8)
+    if not expected.infinite:
+        assert_allclose(found.baseline, expected.baseline, atol=1e-7)
 
 
 def table(rng, n, days):
@@ -47,8 +61,9 @@ def test_quick_refits_equal_general_ones(method, days, extras):
     resampler, quick, general = both_ways(fit, 1.0)
     for _ in range(8):
         weights = resampler.weights(rng)
-        assert quick.quick.trial(weights) is not None
+        assert quick.quick_trial(weights) is not None
         assert_allclose(quick(weights), general(weights), atol=2e-5)
+        assert_same_records(fit, resampler, weights)
 
 
 @pytest.mark.parametrize("method", ["efron", "full"])
@@ -56,11 +71,11 @@ def test_quick_refits_leave_every_degenerate_resample_to_the_general_solver(meth
     rng, seen = np.random.default_rng(2), set()
     data = table(rng, 24, 5).assign(rare=np.arange(24) < 3, site=np.arange(24) > 21)
     data.loc[:2, "event"] = [True, True, False]
-    resampler, quick, general = both_ways(
-        sc.cox("Surv(time, event) ~ a + rare + strata(site)", data, method=method), 0.6
-    )
+    fit = sc.cox("Surv(time, event) ~ a + rare + strata(site)", data, method=method)
+    resampler, quick, general = both_ways(fit, 0.6)
     for _ in range(150):
         weights = resampler.weights(rng)
+        assert_same_records(fit, resampler, weights)
         with np.errstate(all="ignore"):
             found, expected = quick(weights), general(weights)
         if isinstance(expected, Failure):
