@@ -52,12 +52,15 @@ def concordance_of_scores(
     if not len(times):
         return Concordance(math.nan, math.nan, 0.0, 0.0, 0.0)
     timeline = make_timeline(Outcome("survival", "time", "time", times, exact))
-    scores = scores.take(timeline.order)
+    return concordance(timeline, _exact_ranks(scores)[timeline.order], error=error)
+
+
+def _exact_ranks(scores: Floats) -> Ints:
     order, ranks, distinct, _ = rank_values(scores)
     if len(distinct) < len(scores):  # Near ties may have been merged: take them apart again.
         ordered = scores.take(order)
         np.cumsum(ordered[1:] != ordered[:-1], out=ranks[1:])
-    return concordance(timeline, _by_row(order, ranks), error=error)
+    return _by_row(order, ranks)
 
 
 def fitted_concordance(estimate: Estimate, *, error: bool = True) -> Concordance:

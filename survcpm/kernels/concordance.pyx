@@ -8,7 +8,20 @@ from libc.string cimport memset
 
 from survcpm.kernels.vector cimport vectorised
 
+
+cdef extern from *:
+    """
+    #if defined(__GNUC__)
+    #define SURVCPM_PREFETCH(address) __builtin_prefetch(address, 1)
+    #else
+    #define SURVCPM_PREFETCH(address) ((void)0)
+    #endif
+    """
+    void prefetch "SURVCPM_PREFETCH"(const void* address) noexcept nogil
+
+
 cdef enum:
+    AHEAD = 12  # Rows between asking for a leaf and using it: a large tree is not in the cache.
     BITS = 4
     WIDTH = 16
     MOST_LEVELS = 8
@@ -71,6 +84,24 @@ cdef inline double under(const Tree* tree, int rank) noexcept nogil:
     return total
 
 
+cdef inline void fetch(const Tree* tree, int rank) noexcept nogil:
+    cdef const double* leaf = tree.entries + ((rank - tree.least_rank) & ~(WIDTH - 1))
+    prefetch(leaf)
+    prefetch(leaf + WIDTH // 2)
+
+
+cdef inline double* on_cache_line(double* workspace) noexcept nogil:
+    return workspace + (-<size_t>workspace % 64) // 8
+
+
+cdef inline double weight_of(const double* weights, Py_ssize_t i) noexcept nogil:
+    return weights[i] if weights != NULL else 1.0
+
+
+cdef inline double excess(const Tree* past, int rank, double share) noexcept nogil:
+    return 0.5 * (under(past, rank) + under(past, rank + 1)) - share * past.weight
+
+
 cdef vectorised count_pairs(const int* time, const unsigned char* event, const int* entry,
                             const int* entry_order, const int* row_starts, Py_ssize_t n_strata,
                             const int* ranks, const double* weights, double* workspace,
@@ -78,7 +109,7 @@ cdef vectorised count_pairs(const int* time, const unsigned char* event, const i
     cdef Py_ssize_t stratum, first, start, stop, i, waiting
     cdef double lower, not_higher, weight, concordant = 0.0, discordant = 0.0, tied = 0.0
     cdef Tree at_risk
-    at_risk.entries = workspace + (-<size_t>workspace % 64) // 8  # Nodes start on cache lines.
+    at_risk.entries = on_cache_line(workspace)
     for stratum in range(n_strata):
         first, stop = row_starts[stratum], row_starts[stratum + 1]
         if stop > first:
@@ -94,7 +125,8 @@ cdef vectorised count_pairs(const int* time, const unsigned char* event, const i
                     break
                 add(&at_risk, ranks[i], -weight_of(weights, i))
                 waiting -= 1
-            if start == stop - 1 and at_risk.count and wins_out == NULL:
+            if start == stop - 1 and at_risk.count:
+                fetch(&at_risk, ranks[max(start - AHEAD, first)])
                 # A row alone at its time needs no branch on its event, which is hard to foresee.
                 lower = under(&at_risk, ranks[start])
                 not_higher = under(&at_risk, ranks[start] + 1)
@@ -102,10 +134,14 @@ cdef vectorised count_pairs(const int* time, const unsigned char* event, const i
                 concordant += weight * (at_risk.weight - not_higher)
                 discordant += weight * lower
                 tied += weight * (not_higher - lower)
+                if wins_out != NULL:
+                    wins_out[start] = event[start] * (at_risk.weight - 0.5 * (lower + not_higher))
+                    pairs_out[start] = event[start] * at_risk.weight
                 add(&at_risk, ranks[start], weight_of(weights, start))
                 stop = start
                 continue
             for i in range(start, stop):
+                fetch(&at_risk, ranks[max(i - AHEAD, first)])
                 if not event[i]:
                     add(&at_risk, ranks[i], weight_of(weights, i))
             for i in range(start, stop):
@@ -125,6 +161,47 @@ cdef vectorised count_pairs(const int* time, const unsigned char* event, const i
                     add(&at_risk, ranks[i], weight_of(weights, i))
             stop = start
     counts_out[0], counts_out[1], counts_out[2] = concordant, discordant, tied
+
+
+cdef vectorised add_excesses(const int* time, const unsigned char* event, const int* entry,
+                             const int* entry_order, const int* row_starts, Py_ssize_t n_strata,
+                             const int* ranks, const double* weights, double* workspace,
+                             double share, double* excess_out) noexcept nogil:
+    cdef Py_ssize_t stratum, last, start, stop, i, waiting
+    cdef Tree past
+    past.entries = on_cache_line(workspace)
+    for stratum in range(n_strata):
+        start, last = row_starts[stratum], row_starts[stratum + 1]
+        if start < last:
+            reset(&past, ranks + start, last - start)
+        waiting = start if entry != NULL else last
+        while start < last:
+            stop = start + 1
+            while stop < last and time[stop] == time[start]:
+                stop += 1
+            while waiting < last:
+                i = entry_order[waiting]
+                if entry[i] >= time[start]:
+                    break
+                excess_out[i] -= excess(&past, ranks[i], share)
+                waiting += 1
+            if stop == start + 1:  # As above. Nothing here reads the tree's count.
+                fetch(&past, ranks[min(start + AHEAD, last - 1)])
+                excess_out[start] += excess(&past, ranks[start], share)
+                add(&past, ranks[start], weight_of(weights, start) * event[start])
+                start = stop
+                continue
+            for i in range(start, stop):
+                fetch(&past, ranks[min(i + AHEAD, last - 1)])
+                if event[i]:
+                    excess_out[i] += excess(&past, ranks[i], share)
+            for i in range(start, stop):
+                if event[i]:
+                    add(&past, ranks[i], weight_of(weights, i))
+            for i in range(start, stop):
+                if not event[i]:
+                    excess_out[i] += excess(&past, ranks[i], share)
+            start = stop
 
 
 def tree_size(Py_ssize_t n_ranks):
@@ -174,44 +251,12 @@ cdef class RankedRows:
 
     def add_as_later(self, double share, double[::1] excess_out):
         """Add each row's wins against the events that it outlives, less `share` of those pairs."""
-        cdef Py_ssize_t stratum, last, start, stop, i, waiting
-        cdef const int* ranks = &self.ranks[0]
-        cdef const int* time = &self.time[0]
-        cdef const unsigned char* event = &self.event[0]
-        cdef const double* weights = &self.weights[0] if self.weighted else NULL
-        cdef Tree past
-        past.entries = &self.workspace[0]
         with nogil:
-            for stratum in range(self.row_starts.shape[0] - 1):
-                start, last = self.row_starts[stratum], self.row_starts[stratum + 1]
-                if start < last:
-                    reset(&past, ranks + start, last - start)
-                waiting = start if self.delayed else last
-                while start < last:
-                    stop = start + 1
-                    while stop < last and time[stop] == time[start]:
-                        stop += 1
-                    while waiting < last:
-                        i = self.entry_order[waiting]
-                        if self.entry[i] >= time[start]:
-                            break
-                        excess_out[i] -= excess(&past, ranks[i], share)
-                        waiting += 1
-                    for i in range(start, stop):
-                        if event[i]:
-                            excess_out[i] += excess(&past, ranks[i], share)
-                    for i in range(start, stop):
-                        if event[i]:
-                            add(&past, ranks[i], weight_of(weights, i))
-                    for i in range(start, stop):
-                        if not event[i]:
-                            excess_out[i] += excess(&past, ranks[i], share)
-                    start = stop
-
-
-cdef inline double weight_of(const double* weights, Py_ssize_t i) noexcept nogil:
-    return weights[i] if weights != NULL else 1.0
-
-
-cdef inline double excess(const Tree* past, int rank, double share) noexcept nogil:
-    return 0.5 * (under(past, rank) + under(past, rank + 1)) - share * past.weight
+            add_excesses(
+                &self.time[0], &self.event[0],
+                &self.entry[0] if self.delayed else NULL,
+                &self.entry_order[0] if self.delayed else NULL,
+                &self.row_starts[0], self.row_starts.shape[0] - 1, &self.ranks[0],
+                &self.weights[0] if self.weighted else NULL, &self.workspace[0],
+                share, &excess_out[0],
+            )
