@@ -31,6 +31,30 @@ def case_weights(rows: Rows) -> Floats:
     return np.ones(rows.n_rows) if rows.weights is None else in_sample_order(rows, rows.weights)
 
 
+def same_observations(first: Rows, second: Rows) -> bool:
+    """A quick proof that the outcomes, strata and weights agree, row for row."""
+    a, b = first.timeline, second.timeline
+    names = ("order", "values", "starts", "low", "exact", "high", "entry")
+    return _same(first.weights, second.weights) and all(
+        _same(getattr(a, name), getattr(b, name)) for name in names
+    )
+
+
+def has_columns(small: Rows, large: Rows) -> bool:
+    """For the same observations, a quick proof that `large` is `small` with columns added."""
+    firsts = large.x[:, :8].tolist()
+    return _same(small.offset, large.offset) and all(
+        (first := column[:8].tolist()) in firsts and _same(column, large.x[firsts.index(first)])
+        for column in small.x
+    )
+
+
+def _same(first: Floats | None, second: Floats | None) -> bool:
+    if first is None or second is None:
+        return first is second
+    return first.shape == second.shape and not np.count_nonzero(first != second)
+
+
 def agree(first: Floats, second: Floats) -> bool:
     return bool(np.array_equal(first, second) or same_value(first, second).all())
 

@@ -20,7 +20,9 @@ from survcpm.models.parametric_baseline import Spline
 from survcpm.models.regression import fit_sample
 from survcpm.results.fit import Fit
 from survcpm.results.fitted import Fitted, Model
+from survcpm.results.frames import column_of, frame_of, index_of
 
+_COLUMNS = ("formula", "llf", "aic", "statistic", "df", "p", "note")
 _BOUNDARY = "p allows for a variance of 0 on the boundary"
 _SAME_ROWS = "Fit every model to one table, after dropping the rows that any of them leaves out."
 
@@ -54,19 +56,21 @@ def compare(*fits: Fit) -> pd.DataFrame:
         except DataError as error:
             raise DataError(f"Fits {place - 1} and {place} cannot be compared: {error}") from None
         tests.append(_test(before, fitted, partners))
-    statistic, df, notes = map(np.array, zip(*tests, strict=True))
-    p = np.where(notes == _BOUNDARY, boundary_p(statistic, df), special.chdtrc(df, statistic))
-    return pd.DataFrame(
-        {
-            "formula": [fit.formula for fit in fits],
-            "llf": [fit.llf for fit in fits],
-            "aic": [fit.aic for fit in fits],
-            "statistic": statistic,
-            "df": df,
-            "p": p,
-            "note": notes,
-        }
+    numbers = [
+        (fit.llf, fit.aic, statistic, df, _p(statistic, df, note))
+        for fit, (statistic, df, note) in zip(fits, tests, strict=True)
+    ]
+    formulas, notes = (
+        column_of(index_of(tuple(texts))).copy()
+        for texts in ([fit.formula for fit in fits], [test[2] for test in tests])
     )
+    return frame_of(index_of(_COLUMNS), [formulas, np.array(numbers).T.copy(), notes])
+
+
+def _p(statistic: float, df: float, note: str) -> float:
+    if note == _BOUNDARY:
+        return float(boundary_p(np.array(statistic), np.array(df)))
+    return float(special.chdtrc(df, statistic))
 
 
 def compare_links(
@@ -103,8 +107,11 @@ def _kind(model: Model) -> str:
     return "a free baseline" if model.baseline == "free" else "a parametric baseline"
 
 
-def _match(a: Fitted, b: Fitted) -> Ints:
-    """The row of a's sample that is each row of b's. Raises unless the likelihoods compare."""
+def _match(a: Fitted, b: Fitted) -> Ints | None:
+    """The row of a's sample that is each row of b's. Raises unless the likelihoods compare.
+
+    None stands for the usual case: the same rows in the same order and strata.
+    """
     if _kind(a.model) != _kind(b.model):
         raise DataError(
             f"one has {_kind(a.model)} and the other {_kind(b.model)}, whose likelihoods are on "
@@ -113,7 +120,10 @@ def _match(a: Fitted, b: Fitted) -> Ints:
     first, second = a.description, b.description
     if first.nobs != second.nobs:
         raise DataError(f"they use other rows, {first.nobs:,} and {second.nobs:,}. {_SAME_ROWS}")
-    same_labels = first.labels.equals(second.labels) or (
+    same_order = first.labels.equals(second.labels)
+    if same_order and nesting.same_observations(_rows(a), _rows(b)):
+        return None
+    same_labels = same_order or (
         first.labels.isin(second.labels).all() and second.labels.isin(first.labels).all()
     )
     if not same_labels and len(first.dropped) and _one_table(a, b):
@@ -185,7 +195,7 @@ def _same_strata(a: Fitted, b: Fitted, partners: Ints) -> bool:
     return nesting.same_partition(first[partners], second)
 
 
-def _test(a: Fitted, b: Fitted, partners: Ints) -> tuple[float, float, str]:
+def _test(a: Fitted, b: Fitted, partners: Ints | None) -> tuple[float, float, str]:
     """The statistic and its degrees of freedom, or the reason why there is none."""
     if any(fitted.estimate.solution.problem.is_penalised for fitted in (a, b)):
         return np.nan, np.nan, "penalised"
@@ -194,19 +204,26 @@ def _test(a: Fitted, b: Fitted, partners: Ints) -> tuple[float, float, str]:
     if a.model.link.name != b.model.link.name:
         return np.nan, np.nan, "other link"
     if _size(a) > _size(b):
-        a, b, partners = b, a, np.argsort(partners)
-    if not (
-        _baseline_within(a.model.baseline, b.model.baseline)
-        and _same_strata(a, b, partners)
-        and _random_within(a, b, partners)
-        and nesting.lies_within(_rows(a), _rows(b), partners)
-    ):
+        a, b, partners = b, a, None if partners is None else np.argsort(partners)
+    if not (_baseline_within(a.model.baseline, b.model.baseline) and _terms_within(a, b, partners)):
         return np.nan, np.nan, "not nested"
     if _size(a) == _size(b):
         return np.nan, np.nan, "same model"
     gain = b.estimate.solution.log_likelihood - a.estimate.solution.log_likelihood
     adds_variance = a.model.random is None and b.model.random is not None
     return max(2 * gain, 0.0), _size(b) - _size(a), _BOUNDARY if adds_variance else ""
+
+
+def _terms_within(small: Fitted, large: Fitted, partners: Ints | None) -> bool:
+    if partners is None:
+        if small.model.random is None and nesting.has_columns(_rows(small), _rows(large)):
+            return True
+        partners = np.arange(_rows(small).n_rows)
+    return (
+        _same_strata(small, large, partners)
+        and _random_within(small, large, partners)
+        and nesting.lies_within(_rows(small), _rows(large), partners)
+    )
 
 
 def _random_within(small: Fitted, large: Fitted, partners: Ints) -> bool:

@@ -1,5 +1,6 @@
 """Coefficients as the ratios that clinicians read, and the intercepts in the user's terms."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -12,6 +13,7 @@ from survcpm.errors import DataError
 from survcpm.inference.wald import critical_value, wald_p
 from survcpm.inputs.messages import name_values, suggest
 from survcpm.results.fitted import Fitted
+from survcpm.results.frames import frame_of, index_of
 from survcpm.results.location_scale import straight_form
 from survcpm.results.text import number
 
@@ -73,9 +75,9 @@ def measured(fitted: Fitted, contrasts: Floats, alpha: float) -> dict[str, Float
 
 def effects(fitted: Fitted, per: Mapping[str, float] | None, alpha: float) -> pd.DataFrame:
     labels, comparisons, contrasts = effect_contrasts(fitted, dict(per or {}))
-    measure, index = measure_of(fitted), pd.Index(labels, dtype=None if labels else object)
-    frame = pd.DataFrame(measured(fitted, contrasts, alpha), index.rename("term"))
-    frame.columns.name = measure.name
+    measure, found = measure_of(fitted), measured(fitted, contrasts, alpha)
+    columns, index = index_of(tuple(found), measure.name), index_of(tuple(labels), "term")
+    frame = frame_of(columns, [np.array(list(found.values()))], index)
     frame.attrs |= {
         "measure": measure.name,
         "comparisons": dict(zip(labels, comparisons, strict=True)),
@@ -105,7 +107,7 @@ def effect_contrasts(fitted: Fitted, per: dict[str, float]) -> tuple[list[str], 
             parts = [(encoder.components[place], i) for place, i in encoder.recipes[column]]
             if any(part.kind in ("rcs", "bs") for part, _ in parts):
                 continue  # One basis function's coefficient means nothing alone.
-            unit = float(np.prod([per.get(part.name, 1.0) for part, _ in parts]))
+            unit = float(math.prod(per.get(part.name, 1.0) for part, _ in parts))
             words = [
                 f"{part.levels[i]} vs {part.levels[part.reference]}"
                 if part.kind == "factor"

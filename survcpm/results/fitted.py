@@ -130,12 +130,12 @@ class Fitted:
                 data[term.variables[0]] = rows.x[j] * scaling.scales[j] + scaling.centres[j]
         return {name: data[name] for name in encoder.variables}
 
-    def values_of(self, column: str) -> list[Any]:
-        """The distinct fitted values of one of those columns, in order."""
+    def values_of(self, column: str, among: NDArray[Any] | None = None) -> list[Any]:
+        """The distinct fitted values of one of those columns, or of some of its rows, in order."""
         for component in (*self.encoder.components, *self.encoder.strata):
             if component.kind == "factor" and component.name == column:
                 return list(component.levels)
-        values = np.sort(pd.unique(self.data()[column]))
+        values = np.sort(pd.unique(self.data()[column] if among is None else among))
         if values.dtype.kind != "f":
             return values.tolist()
         if column not in self.sources:  # Take away the rounding of standardising and back.

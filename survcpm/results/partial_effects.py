@@ -11,11 +11,13 @@ from survcpm.errors import DataError
 from survcpm.inputs.settings import columns_at, refuse_unknown, refuse_without_effect, stratifying
 from survcpm.results.effects import measure_of, measured
 from survcpm.results.fitted import Fitted
+from survcpm.results.frames import column_of, frame_of, index_of
 from survcpm.results.text import number
 
 _GRID = 200
 _MOST_GROUPS = 12
 _FEW = 6
+_PERCENTILES = np.array([1, 25, 50, 75, 99])
 
 
 @dataclass(frozen=True)
@@ -62,9 +64,15 @@ def partial_effect(
     before = grouping | {name: [value] * n_rows for name, value in base.items()}
     after = before | grouping | {column: grid * len(groups)}
     contrasts = columns_at(encoder, after, n_rows) - columns_at(encoder, before, n_rows)
-    frame = pd.DataFrame({"group": each_group, "at": after[column]})
-    frame = frame.assign(**measured(fitted, contrasts, alpha)).drop(columns="p")
-    frame.columns.name = measure_of(fitted).name
+    found = measured(fitted, contrasts, alpha)
+    frame = frame_of(
+        index_of(("group", "at", "estimate", "lower", "upper"), measure_of(fitted).name),
+        [
+            column_of(index_of(groups)).repeat(len(grid)),
+            column_of(index_of(after[column])).copy(),
+            np.array([found["estimate"], found["lower"], found["upper"]]),
+        ],
+    )
     words = (f"{k} = {number(v, 4) if isinstance(v, float) else v}" for k, v in base.items())
     frame.attrs |= {"reference": base, "versus": ", ".join(words), "discrete": spread.discrete}
     return frame
@@ -79,16 +87,19 @@ def _listed(at: dict[str, Any], name: str, default: list[Any]) -> list[Any]:
 
 
 def _spread(fitted: Fitted, name: str) -> _Spread:
-    levels = fitted.values_of(name)
     for part in (*fitted.encoder.components, *fitted.encoder.strata):
         if part.kind == "factor" and part.name == name:
-            first = levels[part.reference]
+            levels, first = list(part.levels), part.levels[part.reference]
             return _Spread(first, levels, [first, *(v for v in levels if v != first)], True)
-    values = fitted.data()[name]
+    values = np.sort(fitted.data()[name])
+    # Splines run wild among the outermost rows, and their band there would flatten the rest.
+    quantiles = values[-(-len(values) * _PERCENTILES // 100) - 1]
+    distinct = values[np.append(True, values[1:] != values[:-1])]
+    if values.dtype.kind == "f" and len(distinct) > _GRID:  # Only these few are needed.
+        distinct = np.concatenate([distinct[: _FEW + 1], quantiles, distinct[-1:]])
+    levels = fitted.values_of(name, distinct)
     if values.dtype.kind not in "iuf" or len(levels) <= 2:
         return _Spread(levels[0], levels, levels, True)
-    # Splines run wild among the outermost rows, and their band there would flatten the rest.
-    quantiles = np.quantile(values, [0.01, 0.25, 0.5, 0.75, 0.99], method="inverted_cdf")
     places = np.searchsorted(np.convolve(levels, [0.5, 0.5], "valid"), quantiles)
     low, *quartiles, high = (levels[place] for place in places)
     if low == high:

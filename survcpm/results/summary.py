@@ -4,7 +4,7 @@ import numpy as np
 
 from survcpm.inference.wald import wald_p
 from survcpm.likelihoods.smooth_baseline import SmoothBaseline
-from survcpm.results.effects import effects, measure_of
+from survcpm.results.effects import effect_contrasts, measure_of, measured
 from survcpm.results.fitted import Fitted
 from survcpm.results.location_scale import location_scale, straight_form
 from survcpm.results.random_intercept import random_fact, random_notes, random_table
@@ -86,17 +86,19 @@ def _baseline_knots(fitted: Fitted) -> list[float]:
 
 
 def _effects_table(fitted: Fitted, alpha: float) -> Table:
-    frame, measure = effects(fitted, None, alpha), measure_of(fitted)
+    (labels, comparisons, contrasts), measure = effect_contrasts(fitted, {}), measure_of(fitted)
+    found = np.array(list(measured(fitted, contrasts, alpha).values())).T.tolist()
     raw = dict(
         zip(fitted.encoder.names, zip(fitted.coefficients, fitted.errors, strict=True), strict=True)
     )
     rows = []
-    for label, (estimate, lower, upper, p) in zip(frame.index, frame.to_numpy(), strict=True):
+    for label, comparison, (estimate, lower, upper, p) in zip(
+        labels, comparisons, found, strict=True
+    ):
         # A ratio for one unit of a finely measured covariate needs more digits to differ from 1.
         digits = 4 if measure.is_ratio and upper < 1.1 * lower else 3
         limits = "NE" if np.isnan(lower) else f"{number(lower, digits)} to {number(upper, digits)}"
         coefficient = [number(value) for value in raw[label]] if label in raw else ["", ""]
-        comparison = frame.attrs["comparisons"][label]
         rows.append([label, comparison, number(estimate, digits), limits, p_value(p), *coefficient])
     header = ["Term", "Comparison", measure.name.capitalize(), f"{percent(alpha)} CI", "p"]
     return Table([*header, "Coef.", "SE"], rows)

@@ -8,10 +8,12 @@ from numbers import Real
 
 from survcpm.results.description import Description
 
+_WIDTH = 100
+
 
 def number(value: object, digits: int = 3) -> str:
     """At least this many significant digits; "NE" for a number that could not be estimated."""
-    if isinstance(value, bool) or not isinstance(value, Real):
+    if isinstance(value, bool) or not isinstance(value, (float, Real)):
         return str(value)
     size = abs(float(value))
     if math.isnan(size):
@@ -99,17 +101,12 @@ class Summary:
     notes: Sequence[str]
 
     def __repr__(self) -> str:
-        from textwrap import fill
-
         width = max((len(name) for name, _ in self.facts), default=0) + 2
-        facts = [
-            fill(f"{name + ':':<{width}}{fact}", 100, subsequent_indent=" " * width)
-            for name, fact in self.facts
-        ]
+        facts = [_wrapped(f"{name + ':':<{width}}{fact}", width) for name, fact in self.facts]
         blocks = [
             "\n".join([self.title, *facts]),
             *(table.text() for table in self.tables),
-            "\n".join(fill(note, 100) for note in self.notes),
+            "\n".join(_wrapped(note) for note in self.notes),
         ]
         return "\n\n".join(block for block in blocks if block)
 
@@ -122,3 +119,11 @@ class Summary:
             '<div class="tex2jax_ignore mathjax_ignore">'
             f"<p><b>{escape(self.title)}</b>{facts}</p>{tables}<p>{notes}</p></div>"
         )
+
+
+def _wrapped(text: str, indent: int = 0) -> str:
+    if len(text) <= _WIDTH and text.isprintable():  # textwrap would take longer than a small fit.
+        return text.rstrip(" ")
+    from textwrap import fill
+
+    return fill(text, _WIDTH, subsequent_indent=" " * indent)
