@@ -1,6 +1,5 @@
 """scikit-learn estimators: `CPMRegressor` for an observed outcome, `CPMSurvival` for times."""
 
-from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -16,12 +15,12 @@ except ImportError as error:
 
 from survcpm.arrays import Bools, Floats, Ints
 from survcpm.errors import DataError
-from survcpm.inference.curves import batches
 from survcpm.inference.held_out import held_out_concordance, predictor
+from survcpm.inference.step_functions import StepFunction, step_functions, step_table
 from survcpm.inputs.aliasing import independent_columns, varying_columns
 from survcpm.inputs.messages import name_rows
 from survcpm.inputs.outcome import Outcome
-from survcpm.inputs.timeline import count_passed, make_timeline
+from survcpm.inputs.timeline import make_timeline
 from survcpm.models.penalties import ElasticNet, checked_number
 from survcpm.models.regression import aft, cox, cpm
 from survcpm.results.distributions import Distributions
@@ -71,15 +70,18 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
 
     def _used(self, X: Any) -> Floats:
         validation.check_is_fitted(self, "native_")
-        return validation.validate_data(self, X, dtype=np.float64, reset=False)[
-            :, self.used_features_
-        ]
+        x = validation.validate_data(self, X, dtype=np.float64, reset=False)
+        return x if len(self.used_features_) == x.shape[1] else x[:, self.used_features_]
+
+    def _table(self, X: Any) -> dict[str, Floats]:
+        x = self._used(X)
+        names = self.native_._fitted.encoder.names
+        return dict(zip(names, x.T, strict=True)) or {"row": np.zeros(len(x))}
 
     def predict_distribution(self, X: Any) -> Distributions:
         """The native prediction for each row, whose readouts come with confidence limits."""
-        x = self._used(X)
-        names = self.native_._fitted.encoder.names
-        return self.native_.predict(dict(zip(names, x.T, strict=True)) or {"row": np.zeros(len(x))})
+        table = self._table(X)
+        return self.native_.predict(table)
 
     def predict_quantile(self, X: Any, q: Any = 0.5) -> Floats:
         """Quantiles of the outcome: (rows,) for one q, else (rows, len(q)). NaN if not reached."""
@@ -130,27 +132,6 @@ class CPMRegressor(RegressorMixin, _Estimator):  # type: ignore[misc]
     def predict(self, X: Any) -> Floats:
         """The mean of each row's fitted distribution."""
         return self.predict_distribution(X).mean(intervals=False)["estimate"].to_numpy(copy=True)
-
-
-@dataclass(frozen=True, eq=False)
-class StepFunction:
-    """A curve that is y[j] from x[j] up to the next x, and `start` before the first."""
-
-    x: Floats
-    y: Floats
-    start: float
-
-    @property
-    def domain(self) -> tuple[float, float]:
-        """From 0 to the last time in the training data."""
-        return 0.0, float(self.x[-1])
-
-    def __call__(self, x: Any) -> Any:
-        at = np.asarray(x, dtype=float)
-        if not ((at >= 0) & (at <= self.x[-1])).all():
-            raise ValueError(f"Times must be within [0, {self.x[-1]:g}], the training data's span.")
-        passed = count_passed(self.x, at)
-        return np.where(passed > 0, self.y[passed - 1], self.start)[()]
 
 
 class CPMSurvival(_Estimator):
@@ -212,9 +193,25 @@ class CPMSurvival(_Estimator):
 
     def predict(self, X: Any) -> Floats:
         """The risk score `X @ coef_`: higher means an earlier event."""
+        if self._is_plain(X):
+            with np.errstate(all="ignore"):
+                # Any NaN or infinity in X shows in the sum, which spares scikit-learn's checks.
+                if np.isfinite((score := X @ self.coef_).sum()):
+                    return score
         x = self._used(X)
         fitted = self.native_._fitted
         return 0.0 - predictor(fitted.estimate, (x / fitted.scaling.scales).T)
+
+    def _is_plain(self, X: Any) -> bool:
+        """Whether X is an array of floats with some rows, like the one that was fitted."""
+        return (
+            type(X) is np.ndarray
+            and X.dtype == np.float64
+            and hasattr(self, "coef_")
+            and not hasattr(self, "feature_names_in_")
+            and X.shape[1:] == self.coef_.shape
+            and len(X) > 0
+        )
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Harrell's concordance; a pair counts for the product of its weights."""
@@ -227,27 +224,16 @@ class CPMSurvival(_Estimator):
 
     def predict_survival_function(self, X: Any, return_array: bool = False) -> Any:
         """A `StepFunction` for each row, or the array `(rows, len(unique_times_))`."""
-        hazard = self._cumulative_hazard(X)
-        return self._as_asked(np.exp(np.negative(hazard, out=hazard), out=hazard), 1, return_array)
+        return self._curves(X, return_array, hazard=False)
 
     def predict_cumulative_hazard_function(self, X: Any, return_array: bool = False) -> Any:
         """-log of the survival function, in the same forms."""
-        return self._as_asked(self._cumulative_hazard(X), 0, return_array)
+        return self._curves(X, return_array, hazard=True)
 
-    @np.errstate(all="ignore")
-    def _cumulative_hazard(self, X: Any) -> Floats:
-        curves, at = self.predict_distribution(X)._curves, self.unique_times_[None, :]
-        hazard = np.empty((curves.n_groups, at.size))
-        for family in curves.families():
-            for part in batches(len(family), 32 * at.size):  # Small parts stay in the cache.
-                hazard[family[part]] = 0.0 - curves.log_survival(family[part, None], at)
-        return hazard
-
-    def _as_asked(self, table: Floats, start: float, return_array: bool) -> Any:
-        if return_array:
-            return table
-        functions = (StepFunction(self.unique_times_, row, start) for row in table)
-        return np.fromiter(functions, object, len(table))
+    def _curves(self, X: Any, return_array: bool, *, hazard: bool) -> Any:
+        table = self._table(X)
+        form = step_table if return_array else step_functions
+        return form(self.native_._fitted.curves(table), self.unique_times_, hazard=hazard)
 
 
 def _read_structured(y: Any, n_rows: int) -> tuple[Bools, Floats]:
