@@ -141,17 +141,20 @@ class RPeer:
         return Timing(float(seconds), np.array(answer) if answer else None)
 
     def _script(self, data, watch):
-        clock = "sum(proc.time()[1:2])" if watch.cpu else "as.double(Sys.time())"
+        # R counts processor time in whole milliseconds, so for a short call the wall is closer.
+        spent = "min(.spent[1], .spent[2] + 1e-3)" if watch.cpu else ".spent[1]"
         return f"""
             if (!suppressMessages(require({self.package}))) stop(file.create("missing"))
             d <- as.data.frame(matrix(readBin("data", "double", {data.size}), {len(data)}))
             names(d) <- c({", ".join(map(json.dumps, data.columns))})
             {self.prepare}
             .times <- c()
+            .clock <- function() c(as.double(Sys.time()), sum(proc.time()[1:2]))
             while (sum(.times[-1]) < {watch.budget} && length(.times) < {MOST_RUNS}) {{
-                .start <- {clock}
+                .start <- .clock()
                 .answer <- local({{ {self.code} }})
-                .times <- c(.times, {clock} - .start)
+                .spent <- .clock() - .start
+                .times <- c(.times, {spent})
                 if (.times[1] > {watch.too_long}) break
             }}
             writeBin(as.double(c(min(.times), unlist(.answer))), "result")
