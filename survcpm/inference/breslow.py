@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -35,11 +36,19 @@ class JoinedHazards:
         self._estimate, self._knots, self._x, self._strata = estimate, knots, x, strata
 
     @np.errstate(all="ignore")
-    def at(self, times: Floats, given: Floats | None = None) -> Floats:
-        """H(times) for each row: (G, len(times))."""
-        result = np.empty((len(self._strata), len(times)))
-        for rows, curves in self._parts(len(times)):
-            result[rows] = curves.rise(times[None, :], None if given is None else given[rows, None])
+    def at(self, times: Floats, given: Floats | None = None, survival: bool = False) -> Floats:
+        """H(times), or else exp(-H), for each row: (G, len(times))."""
+        result, parts = np.empty((len(self._strata), len(times))), list(self._parts(len(times)))
+
+        @np.errstate(all="ignore")  # Each thread has its own setting.
+        def fill(first: int, stop: int) -> None:
+            for rows, curves in parts[first:stop]:
+                rise = curves.rise(times[None, :], None if given is None else given[rows, None])
+                result[rows] = np.exp(np.negative(rise, out=rise), out=rise) if survival else rise
+
+        # The curves of a limit share what they have worked out, so they keep to one thread.
+        plain = self._estimate.solution.separation is None
+        in_pieces(fill, len(parts), plain * 4 * result.size // max(len(parts), 1))
         return result
 
     @np.errstate(all="ignore")
@@ -91,52 +100,59 @@ class JoinedHazards:
             log_hazard = -estimate.baseline.alpha(self._strata[family[0]], knots)
             # Measured from its last value, the baseline cannot overflow.
             top = log_hazard[-1] if np.isfinite(log_hazard[-1]) else 0.0
-            baseline = np.exp(log_hazard - top)
+            baseline = _Line(knots, np.exp(log_hazard - top))
             risk = np.exp(np.minimum(top - eta[family], 700.0))
             for part in batches(len(family), 32 * width):
-                yield family[part], _Proportional(knots, baseline, risk[part, None])
+                yield family[part], _Proportional(baseline, risk[part, None])
+
+
+@dataclass(frozen=True, eq=False)
+class _Line:
+    """0 before the first knot, and from there on straight between `heights` at the knots."""
+
+    knots: Floats
+    heights: Floats
+
+    @property
+    def first(self) -> float:
+        """The line is continuous but for its first knot, so only there do near ties matter."""
+        return self.knots[0] - TIE_TOLERANCE * abs(self.knots[0])
+
+    def at(self, times: Floats) -> Floats:
+        return np.where(times < self.first, 0.0, np.interp(times, self.knots, self.heights))
+
+    @cached_property
+    def pieces(self) -> tuple[Floats, Floats, Floats, Ints]:
+        """As `fill_rises` takes them."""
+        knots, heights = self.knots, self.heights
+        edges = np.concatenate([[-np.inf, self.first], knots[1:], [np.inf]])
+        slopes = np.concatenate([[0.0], np.diff(heights) / np.diff(knots), [0.0]])
+        guide = edges.searchsorted(np.linspace(edges[1], edges[-2], 8 * len(knots)), "right") - 1
+        return edges, np.append(0.0, heights), slopes, guide.astype(np.int32)
 
 
 @dataclass(frozen=True, eq=False)
 class _Proportional:
-    """H is `baseline` at the knots, times each row's `risk`."""
+    """H is `baseline` times each row's `risk`."""
 
-    knots: Floats
-    baseline: Floats
+    baseline: _Line
     risk: Floats
 
     def step(self, passed: Ints) -> Floats:
         """H after this many knots."""
-        return np.append(0.0, self.baseline)[passed] * self.risk
+        return np.append(0.0, self.baseline.heights)[passed] * self.risk
 
     def rise(self, times: Floats, start: Floats | None) -> Floats:
         """The joined H(start + times) - H(start). `times` is one row for all, or one column."""
-        knots, baseline = self.knots, self.baseline
-        # The line is continuous but for its first knot, so only there do near ties matter.
-        first = knots[0] - TIE_TOLERANCE * abs(knots[0])
-        if start is None or len(times) > 1:
-            return self._plain_rise(times, start, first)
-        rises = np.empty((len(start), times.size))
-        line = (
-            np.concatenate([[-np.inf, first], knots[1:], [np.inf]]),
-            np.append(0.0, baseline),
-            np.concatenate([[0.0], np.diff(baseline) / np.diff(knots), [0.0]]),
-        )
-        starts, risks = start.ravel(), self.risk.ravel()
-        in_pieces(
-            lambda a, b: fill_rises(*line, times.ravel(), starts[a:b], risks[a:b], rises[a:b]),
-            len(starts),
-            2 * times.size,
-        )
-        return rises
-
-    def _plain_rise(self, times: Floats, start: Floats | None, first: float) -> Floats:
-        def joined(at: Floats) -> Floats:
-            return np.where(at < first, 0.0, np.interp(at, self.knots, self.baseline))
-
+        line = self.baseline
         if start is None:
-            return joined(times) * self.risk
-        return np.maximum(joined(start + times) - joined(start), 0.0) * self.risk
+            return line.at(times) * self.risk
+        # The kernel's guide does not repay its cost for a few values.
+        if len(times) > 1 or len(start) * times.size < min(len(line.knots), 1000):
+            return np.maximum(line.at(start + times) - line.at(start), 0.0) * self.risk
+        rises = np.empty((len(start), times.size))
+        fill_rises(*line.pieces, times.ravel(), start.ravel(), self.risk.ravel(), rises)
+        return rises
 
 
 @dataclass(frozen=True, eq=False)

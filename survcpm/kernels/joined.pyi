@@ -1,9 +1,10 @@
-from survcpm.arrays import Floats
+from survcpm.arrays import Floats, Ints
 
 def fill_rises(
     edges: Floats,
     heights: Floats,
     slopes: Floats,
+    guide: Ints,
     times: Floats,
     starts: Floats,
     factors: Floats,

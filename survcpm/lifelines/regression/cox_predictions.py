@@ -16,6 +16,7 @@ from survcpm.lifelines.regression.arguments import (
     read_times,
 )
 from survcpm.lifelines.regression.cox_base import CoxFitter
+from survcpm.results.frames import frame_of
 
 SMOOTH_BASELINES = (
     "Use survcpm.cox for right censoring, or survcpm.aft(..., link='loglog', "
@@ -47,16 +48,13 @@ class CoxPredictions(CoxFitter):
         self, X: Any, times: Any = None, conditional_after: Any = None
     ) -> pd.DataFrame:
         """Times by rows of X. With `conditional_after`, time counts from each row's value."""
-        hazard, times, index = self._cumulative_hazard(X, times, conditional_after)
-        return pd.DataFrame(hazard.T, times, index, copy=False)
+        return self._curves(X, times, conditional_after, survival=False)
 
     def predict_survival_function(
         self, X: Any, times: Any = None, conditional_after: Any = None
     ) -> pd.DataFrame:
         """exp(-`predict_cumulative_hazard`)."""
-        hazard, times, index = self._cumulative_hazard(X, times, conditional_after)
-        np.exp(np.negative(hazard, out=hazard), out=hazard)
-        return pd.DataFrame(hazard.T, times, index, copy=False)
+        return self._curves(X, times, conditional_after, survival=True)
 
     def predict_percentile(self, X: Any, p: float = 0.5, conditional_after: Any = None) -> Any:
         """The first time in `timeline` with survival of p or less; a scalar for one row."""
@@ -124,10 +122,11 @@ class CoxPredictions(CoxFitter):
         hazards = JoinedHazards(self._breslow, self._knots, x, strata)
         return hazards, index, read_given(given, len(index))
 
-    def _cumulative_hazard(self, X: Any, times: Any, given: Any) -> tuple[Floats, Floats, pd.Index]:
+    def _curves(self, X: Any, times: Any, given: Any, survival: bool) -> pd.DataFrame:
         hazards, index, given = self._hazards(X, given)
         at = read_times(self.timeline if times is None else times)
-        return hazards.at(at, given), self._as_timeline(at) if times is None else at, index
+        labels = pd.Index(self._as_timeline(at) if times is None else at, copy=False)
+        return frame_of(index.view(), [hazards.at(at, given, survival)], labels)
 
     def _as_timeline(self, times: Floats) -> Any:
         """As in lifelines, times from a `timeline` of integers are integers."""

@@ -15,6 +15,7 @@ from validation.benchmarks.harness import Job, Peer, Scaling
 
 OURS = "survcpm.lifelines"
 TIMES = [100.0, 300.0, 700.0]
+LEVELS = np.arange(1, 100) / 100
 
 
 def cohort(n):
@@ -76,8 +77,9 @@ def unchanged(p, d):
     return d
 
 
-KM, NA, WEIBULL = (
-    partial(fitted, f"{name}Fitter") for name in ("KaplanMeier", "NelsonAalen", "Weibull")
+KM, NA, WEIBULL, LOG_NORMAL = (
+    partial(fitted, f"{name}Fitter")
+    for name in ("KaplanMeier", "NelsonAalen", "Weibull", "LogNormal")
 )
 PARAMETRIC = ("Weibull", "Exponential", "LogNormal", "LogLogistic")
 # Each entry: the timed call, what it is given, and the large size that lifelines can manage.
@@ -115,6 +117,31 @@ CALLS = {
     "WeibullFitter.predict": (lambda p, f: f.predict(TIMES), WEIBULL),
     "WeibullFitter.hazard_at_times": (lambda p, f: f.hazard_at_times(TIMES), WEIBULL),
     "WeibullFitter.percentile": (lambda p, f: f.percentile(0.4), WEIBULL),
+    "WeibullFitter.percentile, 99 levels": (lambda p, f: f.percentile(LEVELS), WEIBULL),
+    "LogNormalFitter.percentile": (lambda p, f: f.percentile(0.4), LOG_NORMAL),
+    "WeibullFitter.summary": (lambda p, f: f.summary["coef"], WEIBULL),
+    "WeibullFitter.fit_left_censoring": (
+        lambda p, d: p.WeibullFitter().fit_left_censoring(d["time"], d["event"]).params_,
+    ),
+    "KaplanMeierFitter.fit, entry and weights": (
+        lambda p, d: with_tables(
+            p.KaplanMeierFitter().fit(
+                d["time"], d["event"], entry=d["group"] * d["time"] / 4, weights=d["cause"] + 1
+            )
+        ),
+    ),
+    "KaplanMeierFitter.fit, no ties": (
+        lambda p, d: with_tables(p.KaplanMeierFitter().fit(d["untied"], d["event"])),
+    ),
+    "qth_survival_times": (
+        lambda p, f: p.utils.qth_survival_times([0.251, 0.751], f.survival_function_),
+        KM,
+    ),
+    "k_fold_cross_validation": (
+        lambda p, d: p.utils.k_fold_cross_validation(p.CoxPHFitter(), d, "time", "event", seed=0),
+        lambda p, d: d[["time", "event", "score", "group"]],
+        10_000,
+    ),
     "WeibullFitter.print_summary": (lambda p, f: quietly(f.print_summary), WEIBULL),
     "logrank_test": (
         lambda p, d: p.statistics.logrank_test(d["time"], d["untied"], d["event"]).p_value,
@@ -192,11 +219,11 @@ def jobs(name, call, prepare=unchanged, large=100_000):
             on(OURS, call),
             [peer],
             prepare=on(OURS, prepare),
-            # There lifelines evaluates one formula in a microsecond, and checks nothing.
-            least=None if name == "WeibullFitter.percentile" else 2,
+            # There lifelines evaluates one formula in microseconds, whatever the rows, unchecked.
+            least=None if name.endswith("99 levels") else 2,
             tolerance=1e-3,  # lifelines stops its searches early.
         )
-        for n in (100, large)
+        for n in sorted({100, min(2_000, large), large})
     ]
 
 

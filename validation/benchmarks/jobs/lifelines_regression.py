@@ -13,15 +13,17 @@ from validation.benchmarks.harness import Job, Peer
 
 DAYS = partial(survival_data, 20_000, 10, days=365)
 MEDIUM = partial(survival_data, 2_000, 5, days=365)
+LARGE = partial(survival_data, 100_000, 5, days=365)
 SMALL = partial(survival_data, 200, 3)
 # By default lifelines stops this far short of the maximum; the cross-checks let it go on.
 TOLERANCE = 5e-3
 
 
-def job(name, data, call, *, fitter=None, least=2):
+def job(name, data, call, *, fitter=None, least=2, used=False):
     """`call` gets the package as .ll, the data as .df and, given a `fitter`, its fit as .model.
 
-    Each run gets a fit that has cached nothing, so that lazy work is counted.
+    Each run gets a fit that has cached nothing, so that lazy work is counted; or, if `used`, one
+    that has answered before.
     """
 
     def prepare(package, df):
@@ -32,7 +34,11 @@ def job(name, data, call, *, fitter=None, least=2):
     def run(prepared):
         ll, statistics, df, model = prepared
         with contextlib.redirect_stdout(io.StringIO()):
-            return call(SimpleNamespace(ll=ll, statistics=statistics, df=df, model=copy(model)))
+            return call(
+                SimpleNamespace(
+                    ll=ll, statistics=statistics, df=df, model=model if used else copy(model)
+                )
+            )
 
     peer = Peer("lifelines", "lifelines", run, prepare=partial(prepare, "lifelines"))
     ours = partial(prepare, "survcpm.lifelines")
@@ -67,6 +73,7 @@ def timed_only(_):
 
 
 TIMES = [100.0, 365.0, 730.0]
+ONE_ROW = "predict_survival_function, 1 row"
 SHARED = {
     "summary": lambda s: timed_only(s.model.summary),
     "print_summary": lambda s: s.model.print_summary(),
@@ -74,9 +81,7 @@ SHARED = {
     "score": lambda s: s.model.score(s.df),
     "score, concordance": lambda s: s.model.score(s.df, "concordance_index"),
     "predict_survival_function": lambda s: s.model.predict_survival_function(s.df).iloc[99],
-    "predict_survival_function, 1 row": lambda s: s.model.predict_survival_function(
-        s.df[:1], times=TIMES
-    ),
+    ONE_ROW: lambda s: s.model.predict_survival_function(s.df[:1], times=TIMES),
     "predict_cumulative_hazard, conditional": lambda s: s.model.predict_cumulative_hazard(
         s.df, times=TIMES, conditional_after=s.df.time.to_numpy()
     ),
@@ -98,6 +103,14 @@ COX = SHARED | {
     "compute_followup_hazard_ratios": lambda s: s.model.compute_followup_hazard_ratios(s.df, TIMES),
 }
 AFT = SHARED | {"predict_hazard": lambda s: s.model.predict_hazard(s.df).iloc[99]}
+# At 100,000 rows, a curve on every time for every row would fill the memory of a laptop.
+WHOLE_CURVES = (
+    "predict_survival_function",
+    "predict_survival_function, conditional",
+    "predict_hazard",
+)
+# lifelines fills that table for these two as well. The third has jobs of its own.
+APART_IN_COX = ("predict_median", "predict_expectation", ONE_ROW)
 AFT_FITTERS = ["WeibullAFTFitter", "LogNormalAFTFitter", "LogLogisticAFTFitter"]
 
 
@@ -131,5 +144,29 @@ JOBS = [
         job(f"{fitter}: {name}", MEDIUM, call, fitter=fitter)
         for fitter in AFT_FITTERS
         for name, call in AFT.items()
+    ),
+    *(
+        job(f"{fitter}: {name}, 100,000 rows", LARGE, call, fitter=fitter)
+        for fitter, calls, left_out in (
+            ("CoxPHFitter", COX, WHOLE_CURVES + APART_IN_COX),
+            ("WeibullAFTFitter", AFT, WHOLE_CURVES),
+        )
+        for name, call in calls.items()
+        if name not in left_out
+    ),
+    # lifelines finds the baseline during its fit, and the drop-in at its first prediction.
+    job(
+        f"CoxPHFitter: first {ONE_ROW}, 100,000 rows",
+        LARGE,
+        COX[ONE_ROW],
+        fitter="CoxPHFitter",
+        least=None,
+    ),
+    job(
+        f"CoxPHFitter: later {ONE_ROW}, 100,000 rows",
+        LARGE,
+        COX[ONE_ROW],
+        fitter="CoxPHFitter",
+        used=True,
     ),
 ]
