@@ -12,7 +12,7 @@ from survcpm.inputs.sample import Sample
 from survcpm.inputs.timeline import Timeline, make_timeline
 from survcpm.kernels import products
 from survcpm.kernels.dense import cholesky
-from survcpm.kernels.threads import in_pieces
+from survcpm.kernels.threads import gram_cost, in_pieces
 
 # A column is redundant when the columns before it leave less than this share of its variance.
 _REDUNDANT = 1e-12
@@ -123,7 +123,7 @@ def gram(x: Floats, weights: Floats | None = None) -> Floats:
         products.fill_gram(x, weights, start, stop, result)
         return result
 
-    first, *others = in_pieces(piece, n, p * (p + 16) // 64)
+    first, *others = in_pieces(piece, n, gram_cost(p))
     return sum(others, first)
 
 

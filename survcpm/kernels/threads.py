@@ -39,6 +39,11 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_pool.cache_clear)
 
 
+def gram_cost(p: int) -> int:
+    """A row's cost in a sum of p × p products. Capped, since each piece holds a sum of its own."""
+    return min(p * (p + 16) // 64, _PIECE_COST // (2 * p + 1))
+
+
 def in_pieces(task: Callable[[int, int], Result], size: int, cost: int) -> list[Result]:
     """Call task(start, stop) over range(size), where each item touches `cost` elements."""
     worthwhile = min(size * cost // _PIECE_COST, size, _MAX_PIECES)

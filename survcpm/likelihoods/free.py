@@ -13,7 +13,7 @@ import numpy as np
 from survcpm.arrays import Floats, Ints
 from survcpm.inputs.rows import Rows
 from survcpm.kernels import censored, intercepts, risk_sets
-from survcpm.kernels.threads import in_pieces
+from survcpm.kernels.threads import gram_cost, in_pieces
 from survcpm.likelihoods.axis import Axis
 from survcpm.likelihoods.chain import ChainBlock, sum_at_cuts
 from survcpm.likelihoods.information import Information
@@ -124,7 +124,7 @@ def sum_rows(
         rows.fill_derivatives(code, theta, start, stop, derivatives_out, sums)
         return sums
 
-    first, *others = in_pieces(piece, rows.n_rows, 8 + p * (p + 16) // 64)
+    first, *others = in_pieces(piece, rows.n_rows, 8 + gram_cost(p))
     return sum(others, first)
 
 

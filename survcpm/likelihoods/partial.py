@@ -9,7 +9,7 @@ import numpy as np
 from survcpm.arrays import Floats, Ints
 from survcpm.inputs.rows import Rows
 from survcpm.kernels.nested import NestedRows
-from survcpm.kernels.threads import in_pieces
+from survcpm.kernels.threads import gram_cost, in_pieces
 from survcpm.likelihoods.hazard_baseline import HazardBaseline
 from survcpm.likelihoods.hazards import Hazards
 from survcpm.likelihoods.information import DenseBlock, Information, solve_positive
@@ -67,7 +67,7 @@ class PartialLikelihood:
     def _sweep(self, nested: NestedRows, theta: Floats, workspace: Floats) -> Evaluation | None:
         """The same in two passes over the columns; None if the risks are too large or small."""
         n, p = self.rows.n_rows, self.rows.n_columns
-        cost, theta = 8 + p * (p + 16) // 64, np.ascontiguousarray(theta)
+        cost, theta = 8 + gram_cost(p), np.ascontiguousarray(theta)
 
         def first_pass(start: int, stop: int) -> tuple[int, float, bool, Floats]:
             sums = np.empty(p)
