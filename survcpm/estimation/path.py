@@ -10,6 +10,7 @@ from survcpm.arrays import Bools, Floats, Ints
 from survcpm.estimation.chord import Stretch, settle_stretch
 from survcpm.estimation.newton import Maximiser, Step
 from survcpm.estimation.problem import Problem, Solution, finish, solve
+from survcpm.estimation.screening import FEW_COLUMNS, LIKELY
 from survcpm.likelihoods.many_slopes import ManySlopes, column_sums
 from survcpm.likelihoods.partial import PartialLikelihood
 from survcpm.likelihoods.protocol import Evaluation, Likelihood
@@ -17,11 +18,8 @@ from survcpm.likelihoods.shrinkage import Shrinkage
 
 # On the Newton decrement. The step that is then still taken leaves errors near 1e-8.
 _TOLERANCE = 1e-7
-# So few columns cost less than choosing among them.
-_FEW_COLUMNS = 32
-# Shares of a column's lasso. It must be fitted once its gradient is forecast to reach the second,
-# and then those past the first are taken too, which saves rebuilding at the next points.
-_LIKELY, _DUE = 0.88, 0.93
+# A column must be fitted once its gradient is forecast to reach this share of its lasso.
+_DUE = 0.93
 # Stretches are sized so that a step leaves about this share of the error. A forecast of which
 # columns enter holds for fewer points than the information does.
 _AIMED_RATE = 0.08
@@ -86,7 +84,7 @@ class Path:
         theta = np.concatenate([self.top.theta[:k], self.top_slopes()])
         last = older = _Anchor(strengths[0], theta, self.top_gradient)
         pace, working = _Pace(self.top.likelihood, len(x)), None
-        always = overdue = (lasso == 0) | (len(x) <= _FEW_COLUMNS)
+        always = overdue = (lasso == 0) | (len(x) <= FEW_COLUMNS)
         strengths = np.ascontiguousarray(strengths)
         while len(strengths):
             ahead = strengths[: pace.length]
@@ -94,7 +92,7 @@ class Path:
             forecast = np.abs(last.gradient + reach * (last.gradient - older.gradient))
             needed, bar = overdue | (last.theta[k:] != 0), ahead[-1] * lasso
             if working is None or ((needed | (forecast >= _DUE * bar)) & ~working.chosen).any():
-                needed |= forecast >= _LIKELY * bar
+                needed |= forecast >= LIKELY * bar
                 needed[np.argmax(forecast - bar)] = True
                 if working is not None and overdue is not always:
                     needed |= working.chosen  # So that retries end.

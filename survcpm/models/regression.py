@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from survcpm.errors import DataError, InfiniteEstimateWarning, warn
-from survcpm.estimation.problem import Problem, solve
+from survcpm.estimation.problem import Problem
+from survcpm.estimation.screening import solve_screened
 from survcpm.inference.estimate import Estimate
 from survcpm.inputs.messages import name_values
 from survcpm.inputs.rows import Rows, Scaling
@@ -165,7 +166,7 @@ def solve_sample(
 ) -> Fitted:
     random = sample.random
     if random is None:
-        solution = solve(problem)
+        solution = solve_screened(problem)
     else:
         from survcpm.models.random_intercept import solve_random
 
