@@ -14,11 +14,8 @@ from survcpm.deferred import lapack
 from survcpm.likelihoods.information import Information, NotPositiveDefinite
 from survcpm.likelihoods.intervals import IntervalEvaluation, IntervalLikelihood
 from survcpm.likelihoods.protocol import Baseline, Evaluation, Likelihood
+from survcpm.likelihoods.third_derivatives import trace_gradient
 
-# How far a difference moves any row on the link's scale. Its error is near the 4th power / 90.
-_REACH = 0.015
-# A second derivative from the values at ±1 and ±2, less the value at 0.
-_STENCIL = ((2.0, -1 / 12), (-2.0, -1 / 12), (1.0, 4 / 3), (-1.0, 4 / 3))
 _SOLVE_ERROR = 1e-11
 
 
@@ -64,7 +61,8 @@ class FirthLikelihood:
         if math.isfinite(plain.value):
             try:
                 penalty, directions = self._whiten(plain)
-                gradient = gradient + self._penalty_gradient(theta, gradient, directions)
+                rise = trace_gradient(self.plain, theta, directions, _theta_gradient, gradient)
+                gradient = gradient + rise / 2
                 value = plain.value + penalty
             except NotPositiveDefinite:
                 pass  # There is no determinant to take the log of, so this theta is impossible.
@@ -102,28 +100,6 @@ class FirthLikelihood:
             penalty -= float(np.log(variances).sum()) / 2
             directions = np.vstack([directions, np.eye(k, k + p) * np.sqrt(variances)[:, None]])
         return penalty, directions
-
-    def _penalty_gradient(self, theta: Floats, gradient: Floats, directions: Floats) -> Floats:
-        """½ Σ v' (∂I/∂theta) v over the directions v.
-
-        Third derivatives are symmetric, so each term is minus the second derivative of the
-        likelihood's gradient along v: four evaluations, however many intercepts there are.
-        """
-        k, total, workspace = self.n_baseline, np.zeros(len(theta)), None
-        sizes = np.where(np.isfinite(theta), np.abs(theta), 1.0) + 1e-100
-        for direction in directions:
-            reach = np.abs(self.rows.combination(direction[k:])).max()
-            length = _REACH / (reach + np.abs(direction[:k]).max(initial=0.0))
-            # Shifts that theta can take without rounding keep the stencil symmetric.
-            grain = 4 * np.spacing(sizes + 2 * length * np.abs(direction))
-            shift = np.rint(length * direction / grain) * grain
-            for place, weight in _STENCIL:
-                shifted = self.plain.evaluate(theta + place * shift, workspace)
-                if not math.isfinite(shifted.value):
-                    raise NotPositiveDefinite
-                total -= weight / (2 * length**2) * (_theta_gradient(shifted) - gradient)
-                workspace = shifted.workspace
-        return total
 
 
 def support_of(likelihood: Likelihood, theta: Floats) -> Bools | None:

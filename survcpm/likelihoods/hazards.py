@@ -46,7 +46,7 @@ class Hazards:
 
     def accumulate(self, values: Floats) -> Floats:
         """The integral of values for the times over each row's weighted hazard."""
-        return self._over_steps(values * self.jumps, values * self.spared if self.tied else None)
+        return self.over_steps(values * self.jumps, values * self.spared if self.tied else None)
 
     def moments(self, values: Floats) -> tuple[Floats, Floats | None]:
         """Risk-weighted sums over those at risk and, where ties matter, over those who fail."""
@@ -101,14 +101,15 @@ class Hazards:
             part = slice(start, start + width)
             own, tied = at_risk[part], None if failing is None else failing[part]
             if tied is None:
-                drift = self._over_steps(own * plain, None)
+                drift = self.over_steps(own * plain, None)
             else:
-                drift = self._over_steps(own * plain - tied * mixed, own * mixed - tied * square)
+                drift = self.over_steps(own * plain - tied * mixed, own * mixed - tied * square)
             partial.add_at_events(times.stop, lost, self.means((own, tied)), drift)
             residuals[part] += drift
         return residuals
 
-    def _over_steps(self, whole: Floats, spared: Floats | None) -> Floats:
+    def over_steps(self, whole: Floats, spared: Floats | None) -> Floats:
+        """Each row's risk times the sum of `whole` over its times, less `spared` at its event."""
         totals = self.sums.while_at_risk(whole)
         if spared is not None:
             partial.add_at_events(self.times.stop, -self.sums.event_risk, spared, totals)

@@ -59,6 +59,8 @@ class ManySlopes:
 def column_sums(x: Floats, scores: Floats) -> Floats:
     """The gradient in the slopes of the columns x, for each row of scores."""
     m, (p, n) = len(scores), x.shape
+    if not p:
+        return np.zeros((m, 0))
     scores = np.ascontiguousarray(scores)
 
     def piece(start: int, stop: int) -> Floats:
