@@ -14,7 +14,7 @@ from survcpm.inputs.rows import Rows
 from survcpm.kernels.dense import cholesky
 from survcpm.likelihoods.firth import FirthLikelihood, support_of
 from survcpm.likelihoods.information import NotPositiveDefinite
-from survcpm.likelihoods.protocol import Evaluation, Family, Likelihood, SlopePenalty
+from survcpm.likelihoods.protocol import Evaluation, Family, Grouped, Likelihood, SlopePenalty
 from survcpm.likelihoods.shrinkage import Shrinkage
 
 # Two cheap signs that an estimate may be infinite: more steps than this, or less information
@@ -208,7 +208,10 @@ def _start(problem: Problem, likelihood: Likelihood) -> Floats:
     if not rows.n_columns or per_stratum < max(_PILOT_FROM, 400 * rows.n_columns):
         return likelihood.start()
     stride = max(16, rows.n_rows // 50_000)
-    few = rows.take(np.arange(stride // 2, rows.n_rows, stride))
+    if isinstance(likelihood, Grouped):
+        few = rows.take(likelihood.pilot_rows(stride))
+    else:
+        few = rows.take(np.arange(stride // 2, rows.n_rows, stride))
     if problem.penalty is not None:
         weights = np.ones(few.n_rows) if few.weights is None else few.weights
         few = few.with_weights(stride * weights)

@@ -6,8 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from survcpm.arrays import Floats, Ints
-from survcpm.inference.chain_sandwich import ChainSandwich
-from survcpm.likelihoods.chain import Chain
+from survcpm.inference.cut_sandwich import CutSandwich
+from survcpm.inference.whole_sandwich import WholeSandwich
+from survcpm.likelihoods.chain import ChainBlock
 from survcpm.likelihoods.free import CutScores
 from survcpm.likelihoods.information import Information, solve_positive
 from survcpm.likelihoods.linked import LinkedBlock
@@ -113,7 +114,7 @@ class SandwichCovariance(Covariance):
         self, information: Information, scores: Scores, n_rows: int, clusters: Ints | None
     ) -> None:
         super().__init__(information)
-        self._scores, self._clusters = scores, clusters
+        self._scores, self._n_rows, self._clusters = scores, n_rows, clusters
         self._batch = max(BATCH // max(n_rows, self.size), 1)
 
     def influence(self, gradients: Floats) -> Floats:
@@ -132,31 +133,34 @@ class SandwichCovariance(Covariance):
         return self.influence(gradients)
 
     @cached_property
-    def _slope_influence(self) -> Floats:
+    def slope_influence(self) -> Floats:
         return self._unit_influence(np.arange(self.n_baseline, self.size))
 
     @cached_property
     def slopes(self) -> Floats:
-        return self._slope_influence @ self._slope_influence.T
+        return self.slope_influence @ self.slope_influence.T
+
+    @property
+    def units(self) -> Ints:
+        """Each row's cluster."""
+        return np.arange(self._n_rows) if self._clusters is None else self._clusters
 
     @cached_property
-    def _chain(self) -> ChainSandwich | None:
+    def whole(self) -> WholeSandwich | None:
+        """The way to get all the baseline's parameters at once, if there is one."""
         block, scores = self.information.block, self._scores
-        chain = block.chain if isinstance(block, LinkedBlock) else block
-        if not (isinstance(chain, Chain) and isinstance(scores, CutScores)):
-            return None
-        influence = self._slope_influence
-        units = np.arange(influence.shape[1]) if self._clusters is None else self._clusters
-        return ChainSandwich(chain, block.solved_border, scores, units, influence)
+        if isinstance(block, ChainBlock | LinkedBlock) and isinstance(scores, CutScores):
+            return CutSandwich(block, scores, self.units, self.slope_influence)
+        return None
 
-    def _for_many(self, i: Ints) -> ChainSandwich | None:
-        """The way to get all the intercepts at once, if there is one and it is the quicker."""
-        return self._chain if min(i.size, self.n_baseline) > _FEW_INTERCEPTS else None
+    def _for_many(self, i: Ints) -> WholeSandwich | None:
+        return self.whole if min(i.size, self.n_baseline) > _FEW_INTERCEPTS else None
 
     def baseline_pairs(self, i: Ints, j: Ints) -> Floats:
-        if np.array_equal(i, j) and (chain := self._for_many(i)):
+        whole = self._for_many(i) if np.array_equal(i, j) else None
+        if whole and whole.pays_for(np.count_nonzero(np.bincount(i.ravel()))):
             with np.errstate(all="ignore"):
-                variances = chain.variances[i]
+                variances = whole.variances[i]
             if np.isfinite(variances).all():
                 return variances
         keys = np.minimum(i, j).astype(np.int64) * self.size + np.maximum(i, j)
@@ -170,13 +174,16 @@ class SandwichCovariance(Covariance):
         return found[places].reshape(keys.shape)
 
     def with_slopes(self, i: Ints) -> Floats:
-        if chain := self._for_many(i):
-            return chain.with_slopes[i]
+        if whole := self._for_many(i):
+            with np.errstate(all="ignore"):
+                covariances = whole.with_slopes[i]
+            if np.isfinite(covariances).all():
+                return covariances
         needed, places = np.unique(i, return_inverse=True)
         found = np.empty((len(needed), self.size - self.n_baseline))
         for start in range(0, len(needed) if found.size else 0, self._batch):
             part = slice(start, start + self._batch)
-            found[part] = self._unit_influence(needed[part]) @ self._slope_influence.T
+            found[part] = self._unit_influence(needed[part]) @ self.slope_influence.T
         return found[places.reshape(i.shape)]
 
     def between(self, first: Floats, second: Floats) -> Floats:

@@ -4,6 +4,17 @@
 """
 
 
+cdef extern from *:
+    """
+    #if defined(__GNUC__)
+    #define SURVCPM_PREFETCH(address) __builtin_prefetch(address)
+    #else
+    #define SURVCPM_PREFETCH(address)
+    #endif
+    """
+    void prefetch "SURVCPM_PREFETCH"(const void* address) noexcept nogil
+
+
 cdef inline double* from_item(const double[::1] values, Py_ssize_t item) noexcept nogil:
     """The address of values[item:]."""
     return <double*>&values[item] if item != values.shape[0] else NULL

@@ -5,16 +5,7 @@ A cut of -1 is an open bound. Rows may come in any order.
 
 from libc.math cimport INFINITY
 
-
-cdef extern from *:
-    """
-    #if defined(__GNUC__)
-    #define SURVCPM_PREFETCH(address) __builtin_prefetch(address)
-    #else
-    #define SURVCPM_PREFETCH(address)
-    #endif
-    """
-    void prefetch "SURVCPM_PREFETCH"(const void* address) noexcept nogil
+from survcpm.kernels.addresses cimport prefetch
 
 
 def add_at_cuts(const int[::1] upper, const int[::1] lower, const double[::1] at_upper,

@@ -9,71 +9,65 @@ from functools import cached_property
 import numpy as np
 
 from survcpm.arrays import Bools, Floats, Ints
-from survcpm.deferred import lapack
-from survcpm.likelihoods.chain import damp_derivatives
+from survcpm.likelihoods.chain import Chain
+from survcpm.likelihoods.implicit import COLUMNS, ImplicitBlock, spread_anchors
 from survcpm.likelihoods.information import BaselineBlock, NotPositiveDefinite
-from survcpm.likelihoods.linked import LinkedBlock, relabel
+from survcpm.likelihoods.linked import LinkedBlock
 from survcpm.likelihoods.quadrature import Posterior
 
-# Up to these sizes, T is factored for a solve, and inverted for predictions.
-_LARGEST_FACTOR, _LARGEST_INVERSE = 200, 2_500
+_LARGEST_FACTOR = 200
 _ANCHORS = 48
 
 
-class ClusteredBlock(LinkedBlock):
-    """T for the cuts. Its `border`, which the maker sets, has sd's column before the slopes'."""
+class ClusteredBlock(ImplicitBlock):
+    """T for the cuts. `known` is that first part; `border` has sd's column before the slopes'."""
 
-    def __init__(
-        self,
-        rows: tuple[Floats, Ints, Ints, Floats | None],
-        derivatives: Floats,
-        size: int,
-        tolerance: float,
-        posterior: Posterior,
-    ) -> None:
-        super().__init__(rows, derivatives, size, tolerance)
-        self._posterior = posterior
-        self.cuts_by_cluster = self.upper[posterior.members], self.lower[posterior.members]
+    def __init__(self, known: LinkedBlock, posterior: Posterior, border: Floats) -> None:
+        self.size, self.tolerance = known.size, known.tolerance
+        self._known, self._posterior, self._border = known, posterior, border
+        self.cuts_by_cluster = known.upper[posterior.members], known.lower[posterior.members]
+
+    @property
+    def border(self) -> Floats:
+        return self._border
+
+    @property
+    def preconditioner(self) -> Chain:
+        return self._known.preconditioner
+
+    @property
+    def factoring_pays(self) -> bool:
+        return self.size <= _LARGEST_FACTOR
+
+    def multiply(self, columns: Floats, out: Floats | None = None) -> Floats:
+        product = self._known.multiply(columns, out)
+        self._posterior.scores.subtract_product(*self.cuts_by_cluster, columns, product)
+        return product
+
+    def upper_triangle(self) -> Floats:
+        matrix = self._known.upper_triangle()
+        self._posterior.scores.subtract_matrix(*self.cuts_by_cluster, matrix)
+        return matrix
 
     def damped(self, amount: float) -> "ClusteredBlock":
-        changed = damp_derivatives(self._derivatives, amount, self._weights)
-        return self._variant(self.upper, self.lower, changed, self.border)
+        return ClusteredBlock(self._known.damped(amount), self._posterior, self.border)
 
     def merged(self, kept: Bools) -> "ClusteredBlock":
         if kept.all():
             return self
-        labels = kept.cumsum(dtype=np.int32) - 1
-        upper, lower = relabel(self.upper, labels), relabel(self.lower, labels)
         border = np.add.reduceat(self.border, np.flatnonzero(kept))
-        return self._variant(upper, lower, self._derivatives, border)
-
-    def _variant(
-        self, upper: Ints, lower: Ints, derivatives: Floats, border: Floats
-    ) -> "ClusteredBlock":
-        rows = self._x, upper, lower, self._weights
-        block = ClusteredBlock(rows, derivatives, len(border), self._tolerance, self._posterior)
-        block.border = border
-        return block
-
-    @cached_property
-    def _is_chain(self) -> bool:
-        return False
+        return ClusteredBlock(self._known.merged(kept), self._posterior, border)
 
     def inverse_entries(self, i: Ints, j: Ints) -> Floats:
-        if self.size <= _LARGEST_INVERSE:
-            return self._inverse[i, j]
+        if self.has_inverse:
+            return self.inverse[i, j]
         i, j = np.broadcast_arrays(i, j)
         if len(np.unique(j)) <= _ANCHORS:
-            return self._solved_entries(i, j)
+            return self.solved_entries(i, j)
         entries = np.array(self._known.inverse_entries(i, j))
         for column in self._added_root:
             entries += column[i] * column[j]
         return entries
-
-    @cached_property
-    def _known(self) -> LinkedBlock:
-        rows = self._x, self.upper, self.lower, self._weights
-        return LinkedBlock(rows, self._derivatives, self.size, self._tolerance)
 
     @cached_property
     def _added_root(self) -> Floats:
@@ -82,39 +76,16 @@ class ClusteredBlock(LinkedBlock):
         That is smooth along each stratum, so a few of its columns give it (Nyström's method).
         One solve for every entry would take quadratic time.
         """
-        starts = self._parts[0]
-        shares = (1 - np.cos(np.linspace(0, np.pi, max(_ANCHORS // (len(starts) - 1), 12)))) / 2
-        places = starts[:-1, None] + shares * (np.diff(starts)[:, None] - 1)
-        anchors = np.unique(np.rint(places).astype(int))
+        starts = self._known.part_starts
+        anchors = spread_anchors(starts, max(_ANCHORS // (len(starts) - 1), 12))
         added = np.empty((len(anchors), self.size))
-        for start in range(0, len(anchors), 8):
-            units = (np.arange(self.size)[:, None] == anchors[start : start + 8]).astype(float)
-            added[start : start + 8] = (self.solve(units) - self._known.solve(units)).T
+        for start in range(0, len(anchors), COLUMNS):
+            some = anchors[start : start + COLUMNS]
+            difference = self.inverse_columns(some) - self._known.inverse_columns(some)
+            added[start : start + COLUMNS] = difference.T
         sizes, axes = np.linalg.eigh(added[:, anchors])
         kept = sizes > max(1e-7 * sizes[-1], 0.0)
         return (axes[:, kept] / np.sqrt(sizes[kept])).T @ added
-
-    @cached_property
-    def _cholesky(self) -> Floats:
-        matrix = super()._product(np.eye(self.size))
-        self._posterior.scores.subtract_matrix(*self.cuts_by_cluster, matrix)
-        factor, failed = lapack.dpotrf(matrix.T, lower=True, clean=False, overwrite_a=True)
-        if failed:
-            raise NotPositiveDefinite
-        return factor
-
-    def _product(self, columns: Floats, out: Floats | None = None) -> Floats:
-        product = super()._product(columns, out)
-        self._posterior.scores.subtract_product(*self.cuts_by_cluster, columns, product)
-        return product
-
-    def _solve(self, target: Floats, guess: Floats | None) -> Floats:
-        if not target.size:
-            return np.zeros(target.shape)
-        if self.size <= _LARGEST_FACTOR:
-            return lapack.dpotrs(self._cholesky, target, lower=True)[0]
-        columns = np.array(target.reshape(self.size, -1), order="C")
-        return self._iterate(columns, guess).reshape(target.shape)
 
 
 class SdBlock(BaselineBlock):
@@ -132,13 +103,39 @@ class SdBlock(BaselineBlock):
         return np.vstack([self.inner.border[:, 1:], self.edge[1:]])
 
     @cached_property
+    def _remainder(self) -> Floats:
+        """What is left of `edge` once the inner block is eliminated."""
+        remainder = self.edge - self.inner.explained[0]
+        if not remainder[0] > 0:
+            raise NotPositiveDefinite
+        return remainder
+
+    @cached_property
+    def explained(self) -> Floats:
+        pivot, ties = self._remainder[0], self._remainder[1:]
+        return self.inner.explained[1:, 1:] + np.outer(ties, ties / pivot)
+
+    def reduce(self, target: Floats) -> Floats:
+        pivot, ties, reduced = (
+            self._remainder[0],
+            self._remainder[1:],
+            self.inner.reduce(target[:-1]),
+        )
+        return reduced[1:] + np.multiply.outer(ties / pivot, target[-1] - reduced[0])
+
+    def expand(self, target: Floats, slopes: Floats) -> Floats:
+        pivot, ties, reduced = (
+            self._remainder[0],
+            self._remainder[1:],
+            self.inner.reduce(target[:-1]),
+        )
+        sd = (target[-1:] - reduced[:1] - ties @ slopes) / pivot
+        return np.concatenate([self.inner.expand(target[:-1], np.concatenate([sd, slopes])), sd])
+
+    @cached_property
     def _tilt(self) -> Floats:
         """T⁻¹ is the inner inverse, with zeros for sd, plus tilt tilt'."""
-        solved = self.inner.solved_border[:, 0]
-        pivot = self.edge[0] - np.einsum("k,k", self.inner.border[:, 0], solved)
-        if not pivot > 0:
-            raise NotPositiveDefinite
-        return np.append(-solved, 1.0) / np.sqrt(pivot)
+        return np.append(-self.inner.solved_border[:, 0], 1.0) / np.sqrt(self._remainder[0])
 
     def _completed(self, target: Floats, inner_solution: Floats) -> Floats:
         solution = np.multiply.outer(self._tilt, np.einsum("k,k...", self._tilt, target))

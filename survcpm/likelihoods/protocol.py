@@ -5,7 +5,7 @@ rows' standardised scale, and under every likelihood a positive one means larger
 """
 
 from dataclasses import dataclass, field
-from typing import Protocol, Self
+from typing import Protocol, Self, runtime_checkable
 
 from survcpm.arrays import Bools, Floats, Ints
 from survcpm.inputs.rows import Rows
@@ -98,6 +98,14 @@ class Likelihood(Protocol):
         """
 
     def baseline(self, theta: Floats, evaluation: Evaluation) -> Baseline: ...
+
+
+@runtime_checkable
+class Grouped(Protocol):
+    """A likelihood whose rows are not independent."""
+
+    def pilot_rows(self, stride: int) -> Ints:
+        """About one row in `stride`, for a rough fit."""
 
 
 class SlopePenalty(Protocol):

@@ -8,7 +8,8 @@ import numpy as np
 from survcpm.arrays import Bools, Floats, Ints
 from survcpm.deferred import special
 from survcpm.kernels import quadrature
-from survcpm.kernels.quadrature import ERROR, LANES, MOST_NODES, NodeScores
+from survcpm.kernels.node_scores import LANES, MOST_NODES, NodeScores
+from survcpm.kernels.quadrature import ERROR
 from survcpm.kernels.threads import in_pieces
 from survcpm.likelihoods.links import Link
 
@@ -132,15 +133,17 @@ class Integral:
         counts, firsts = np.diff(rule_starts)[rungs], rule_starts[rungs]
         pairs, head = int(counts @ self._sizes), 2 * n_clusters + 8 * n
         if len(workspace) < (size := head + 2 * pairs + int(counts.sum())):
-            remembered, workspace = workspace[: 2 * n_clusters], np.empty(size + size // 2)
+            spare = size // 8 if rungs.any() else 0  # Rules that have grown may grow again.
+            remembered, workspace = workspace[: 2 * n_clusters], np.empty(size + spare)
             workspace[: 2 * n_clusters] = remembered
         modes, room = workspace[n_clusters : 2 * n_clusters], workspace[head:size]
         means, summaries = workspace[2 * n_clusters : head].reshape(8, n), np.empty((n_clusters, 5))
         scores = NodeScores(self._members, self._starts, counts, room)
         even = int(rule_starts[len(self._hermite)])
         fixed = self._link.code, bounds, self._weights, self._n_bounded, sd, rules, firsts, even
+        filled = modes, summaries, means, scores
         in_pieces(
-            lambda start, stop: scores.fill_posterior(*fixed, start, stop, modes, summaries, means),
+            lambda start, stop: quadrature.fill_posterior(*fixed, start, stop, *filled),
             n_clusters,
             8 * pairs // n_clusters,
         )

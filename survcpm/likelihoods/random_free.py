@@ -10,7 +10,7 @@ from survcpm.kernels.censored import LOWER_SLOPE, UPPER_SLOPE
 from survcpm.kernels.quadrature import Z_LOWER_MASS, Z_SLOPE, Z_UPPER_MASS
 from survcpm.likelihoods.clustered import ClusteredBlock, SdBlock
 from survcpm.likelihoods.free import CutScores
-from survcpm.likelihoods.information import Information
+from survcpm.likelihoods.information import Information, NotPositiveDefinite
 from survcpm.likelihoods.intervals import IntervalEvaluation, IntervalLikelihood
 from survcpm.likelihoods.linked import LinkedBlock, sum_at
 from survcpm.likelihoods.protocol import Evaluation
@@ -24,7 +24,7 @@ from survcpm.likelihoods.random_intercept import (
 from survcpm.likelihoods.working_set import WorkingSet
 
 # The relative error of iterative solves.
-_ERROR = 1e-7
+_LEAST_ERROR, _MOST_ERROR = 1e-7, 1e-2
 # The shares of the first mass that are tried in an empty cell before it.
 _SHARES = 4.0 ** -np.arange(6) / 2
 # A jump that gains less may be the quadrature's noise.
@@ -55,7 +55,7 @@ class FreeRandom(RandomLikelihood):
         slopes = derivatives[UPPER_SLOPE], derivatives[LOWER_SLOPE]
         at_cuts, gaps = sum_at(fixed.upper, fixed.lower, *slopes, k), fixed.gaps(theta[:k])
         chosen = gaps > 0 if fixed.may_empty else np.ones(k, dtype=bool)
-        support, block = np.flatnonzero(chosen), fixed.block(derivatives, chosen, _ERROR)
+        support, block = np.flatnonzero(chosen), fixed.block(derivatives, chosen, _LEAST_ERROR)
         gradient = np.concatenate([np.add.reduceat(at_cuts, support), gradient])
         scores = CutScores(fixed.x, block.upper, block.lower, derivatives, fixed.entered)
         known = IntervalEvaluation(
@@ -69,7 +69,8 @@ class FreeRandom(RandomLikelihood):
             at_cuts=at_cuts,
             derivatives=derivatives,
         )
-        inner = _clustered(fixed, block, posterior, gathered)
+        error = _allowed_error(block, gradient[: block.size], self.rows.total_weight)
+        inner = _clustered(block, posterior, gathered, error)
         shares = _Scores(self, posterior, scores)
         return self._evaluation(posterior, gradient, inner, corner, shares, known=known)
 
@@ -82,16 +83,30 @@ class FreeRandom(RandomLikelihood):
         return bounds
 
 
+def _allowed_error(known: LinkedBlock, gradient: Floats, total_weight: float) -> float:
+    """A solve need be no closer than the step is short (Dembo, Eisenstat and Steihaug, 1982).
+
+    At any maximum the intercepts' gradient vanishes, so covariances get the least error.
+    """
+    if known.factoring_pays:
+        return _LEAST_ERROR
+    try:
+        decrement = np.einsum("k,k", gradient, known.preconditioner.solve(gradient))
+    except NotPositiveDefinite:
+        return _LEAST_ERROR
+    return float(np.clip(np.sqrt(decrement / total_weight), _LEAST_ERROR, _MOST_ERROR))
+
+
 def _clustered(
-    fixed: IntervalLikelihood, known: LinkedBlock, posterior: Posterior, gathered: Floats
+    known: LinkedBlock, posterior: Posterior, gathered: Floats, error: float
 ) -> ClusteredBlock:
     """Take the missing information from the block that known random intercepts would give."""
     means, cuts = posterior.means, (known.upper, known.lower)
-    rows = fixed.x, *cuts, fixed.weights
-    block = ClusteredBlock(rows, means[:Z_SLOPE], known.size, _ERROR, posterior)
-    block.border = border = np.empty((known.size, len(gathered)))
+    border = np.empty((known.size, len(gathered)))
     border[:, 0] = sum_at(*cuts, means[Z_UPPER_MASS], means[Z_LOWER_MASS], known.size)
     border[:, 1:] = known.border
+    del known.border  # It is as large as the data.
+    block = ClusteredBlock(known.without_slopes(means[:Z_SLOPE], error), posterior, border)
     posterior.scores.subtract_scattered(*block.cuts_by_cluster, gathered, border)
     return block
 
@@ -121,7 +136,9 @@ class _RandomSet:
         fixed, cuts = known.likelihood, WorkingSet(theta, known)
         self.alpha, self.gaps = np.append(cuts.alpha, 0.0), np.append(cuts.gaps, np.inf)
         self.optional, self.gradient = np.append(cuts.optional, False), cuts.gradient
-        inner = _clustered(fixed, cuts.block, posterior, posterior.gathered(fixed.x))
+        assert isinstance(whole.block.inner, ClusteredBlock)
+        error = whole.block.inner.tolerance
+        inner = _clustered(cuts.block, posterior, posterior.gathered(fixed.x), error)
         self.block = SdBlock(inner, whole.block.edge, whole.block.stiffness)
         self.spread = cuts.spread
         self._theta, self._evaluation, self._fixed = theta, evaluation, fixed

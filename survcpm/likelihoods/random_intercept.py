@@ -125,8 +125,15 @@ class RandomLikelihood(ABC):
         return self.with_sd(self.without_sd(theta) * (after / before), sd)
 
     def start_near(self, other: Self, theta: Floats) -> Floats:
-        """Fewer rows leave broken clusters, which say little about sd."""
-        return self.start()
+        near = self.fixed.start_near(other.fixed, other.without_sd(theta))  # type: ignore[arg-type]
+        # Near 0 the gradient in sd is too faint to lead away.
+        return self.with_sd(near, max(other.sd(theta), 0.1 * self.link.spread))
+
+    def pilot_rows(self, stride: int) -> Ints:
+        """Whole clusters if there are many, as broken ones say little about sd."""
+        if self.clusters.max() < 50 * stride:
+            return np.arange(stride // 2, self.rows.n_rows, stride)
+        return np.flatnonzero(self.clusters % stride == 0)
 
     def advance(self, theta: Floats, step: Floats, length: float) -> Floats | None:
         moved = self.fixed.advance(self.without_sd(theta), self.without_sd(step), length)

@@ -60,33 +60,34 @@ class _RunningShares:
         return np.asarray(sums[::-1].T * self._fresh)
 
 
+def running_sums(terms: Floats | Ints, starts: Ints) -> Floats:
+    """Cumulative sums that begin again at each of `starts`."""
+    retained, sums = np.ones(len(terms)), terms[:, None].astype(float, order="C")
+    retained[starts[starts < len(terms)]] = 0.0
+    partial.carry_in_place(retained, sums)
+    return sums.ravel()
+
+
 class _Censoring:
     """G, on its own axis of `places`. A row with an event is still at risk of a tied censoring."""
 
     def __init__(self, rows: Rows, censored: Bools, strata: Ints | None) -> None:
-        timeline, self._censored = rows.timeline, censored
-        self._weights = np.ones(rows.n_rows) if rows.weights is None else rows.weights
+        timeline, self.censored = rows.timeline, censored
+        self.weights = np.ones(rows.n_rows) if rows.weights is None else rows.weights
         if timeline.n_strata == 1:
-            self.places, self._starts = timeline.low, timeline.starts
+            self.places, self.starts = timeline.low, timeline.starts
         else:
-            order, places, _, self._starts = rank_values(timeline.values[timeline.low], strata)
+            order, places, _, self.starts = rank_values(timeline.values[timeline.low], strata)
             self.places = np.empty_like(places)
             self.places[order] = places
-        self._size = size = int(self._starts[-1])
-        totals = np.bincount(self.places, self._weights, size)
+        self._size = size = int(self.starts[-1])
+        totals = np.bincount(self.places, self.weights, size)
         # Summed from the end of each stratum, so that small weights keep their digits.
-        at_risk = self._running(totals[::-1], size - self._starts[::-1])[::-1]
-        self._at_risk = np.where(at_risk > 0, at_risk, 1.0)
-        self._hazard = np.bincount(self.places, self._weights * censored, size) / self._at_risk
-        falls = np.log1p(-np.where(self._hazard < 1, self._hazard, 0.0))
-        self.log_before = self._running(falls, self._starts) - falls
-
-    @staticmethod
-    def _running(terms: Floats | Ints, starts: Ints) -> Floats:
-        retained, sums = np.ones(len(terms)), terms[:, None].astype(float, order="C")
-        retained[starts[starts < len(terms)]] = 0.0
-        partial.carry_in_place(retained, sums)
-        return sums.ravel()
+        at_risk = running_sums(totals[::-1], size - self.starts[::-1])[::-1]
+        self.at_risk = np.where(at_risk > 0, at_risk, 1.0)
+        self.hazard = np.bincount(self.places, self.weights * censored, size) / self.at_risk
+        falls = np.log1p(-np.where(self.hazard < 1, self.hazard, 0.0))
+        self.log_before = running_sums(falls, self.starts) - falls
 
     def influence(self, opening: Ints, opened: Floats, closing: Ints, closed: Floats) -> Floats:
         """Each row's influence, through G, on a sum of terms that hold G(t-)/G(T-): their ψ.
@@ -94,9 +95,9 @@ class _Censoring:
         The terms add up to `opened` by the places of T, and to `closed` by those of t.
         """
         net = np.bincount(opening, opened, self._size) - np.bincount(closing, closed, self._size)
-        spanning = (self._running(net, self._starts) - net) / self._at_risk
-        expected = self._running(spanning * self._hazard, self._starts)
-        return self._weights * (expected[self.places] - self._censored * spanning[self.places])
+        spanning = (running_sums(net, self.starts) - net) / self.at_risk
+        expected = running_sums(spanning * self.hazard, self.starts)
+        return self.weights * (expected[self.places] - self.censored * spanning[self.places])
 
 
 class _LongerTimes(EventTimes):
@@ -194,7 +195,7 @@ class SubdistributionLikelihood(PartialLikelihood):
 
     def __init__(self, rows: Rows, family: Subdistribution) -> None:
         super().__init__(rows, efron=False)
-        self.times, self._nested = _LongerTimes(rows, family), None
+        self.times, self.nested = _LongerTimes(rows, family), None
         copies = rows.weights if family.copies else None
         self.sandwich_factors = 1.0 if copies is None else copies**-0.5
 

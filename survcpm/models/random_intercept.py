@@ -15,7 +15,7 @@ from survcpm.inference.nesting import observations
 from survcpm.inference.random_sd import RandomSd
 from survcpm.inputs.groups import Groups
 from survcpm.inputs.sample import Sample
-from survcpm.kernels.quadrature import MOST_NODES
+from survcpm.kernels.node_scores import MOST_NODES
 from survcpm.likelihoods.information import NotPositiveDefinite
 from survcpm.likelihoods.intervals import Intervals
 from survcpm.likelihoods.parametric import Parametric

@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from survcpm.kernels.censored import COUPLING, LOWER_MASS, UPPER_MASS
-from survcpm.likelihoods import linked
+from survcpm.likelihoods import implicit, linked
 
 
 def block_and_matrix(size, parts=1):
@@ -41,14 +41,15 @@ def test_merging_cuts_adds_their_rows_and_columns():
 
 @pytest.mark.parametrize("parts", [1, 4])
 def test_entries_of_a_large_inverse_are_solved_for(parts, monkeypatch):
-    monkeypatch.setattr(linked, "_LARGEST_INVERSE", 150)
+    monkeypatch.setattr(implicit, "_LARGEST_INVERSE", 150)
     block, matrix = block_and_matrix(400, parts)
     i, j = np.arange(0, 400, 23)[:, None], np.arange(5, 400, 31)
     assert_allclose(block.inverse_entries(i, j), np.linalg.inv(matrix)[i, j], atol=1e-11)
 
 
 def test_very_many_variances_are_interpolated_closely(monkeypatch):
-    for name, value in {"_LARGEST_INVERSE": 0, "_MOST_VISITS": 0, "_ANCHORS": 64}.items():
+    monkeypatch.setattr(implicit, "_LARGEST_INVERSE", 0)
+    for name, value in {"_MOST_VISITS": 0, "_ANCHORS": 64}.items():
         monkeypatch.setattr(linked, name, value)
     block, matrix = block_and_matrix(400)
     every = np.arange(400)

@@ -10,7 +10,7 @@ from scipy import special
 
 import survcpm as sc
 from survcpm.inputs.sample import regression_sample
-from survcpm.likelihoods import clustered
+from survcpm.likelihoods import implicit
 from survcpm.likelihoods.links import LINKS
 from survcpm.likelihoods.mixed_link import mixed_link
 from survcpm.models.problems import pose_problem
@@ -137,14 +137,14 @@ def fitted_block(n):
 
 def test_conjugate_gradients_agree_with_the_dense_inverse():
     block = fitted_block(300)
-    assert block.size > clustered._LARGEST_FACTOR
-    assert_allclose(block.solved_border, block._inverse @ block.border, atol=1e-6)
+    assert not block.factoring_pays
+    assert_allclose(block.solved_border, block.inverse @ block.border, atol=1e-6)
 
 
 def test_variances_of_very_many_intercepts_are_within_one_percent(monkeypatch):
     block = fitted_block(600)
-    monkeypatch.setattr(clustered, "_LARGEST_INVERSE", 10)
-    i, exact = np.arange(block.size - 1), block._inverse
+    monkeypatch.setattr(implicit, "_LARGEST_INVERSE", 10)
+    i, exact = np.arange(block.size - 1), block.inverse
     entries = [block.inverse_entries(a, b) for a, b in ((i, i), (i, i + 1), (i + 1, i + 1))]
 
     assert_allclose(entries[0], exact[i, i], rtol=0.01)

@@ -1,0 +1,16 @@
+from typing import final
+
+from survcpm.arrays import Floats, Ints
+
+LANES: int
+MOST_NODES: int
+
+@final
+class NodeScores:
+    n_nodes: int
+    n_pairs: int
+    def __init__(self, members: Ints, starts: Ints, counts: Ints, room: Floats) -> None: ...
+    def fill_gathered(self, columns: Floats, lower_only: bool, out: Floats) -> None: ...
+    def subtract_scattered(self, upper: Ints, lower: Ints, values: Floats, out: Floats) -> None: ...
+    def subtract_product(self, upper: Ints, lower: Ints, columns: Floats, out: Floats) -> None: ...
+    def subtract_matrix(self, upper: Ints, lower: Ints, out: Floats) -> None: ...
