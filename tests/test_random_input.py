@@ -13,12 +13,12 @@ def test_random_fits_end_in_a_certified_maximum_or_one_of_our_errors(first):
     assert endings.count("maximum") >= 20
 
 
-@pytest.mark.parametrize("target", fuzz.TARGETS, ids=lambda target: target.__name__)
-def test_random_text_is_read_or_refused_with_one_of_our_errors(target):
-    endings, faults = fuzz.try_batch(target, 0, size=200)
+@pytest.mark.parametrize("target", fuzz.TARGETS)
+def test_random_text_and_files_are_read_rightly_or_refused_with_one_of_our_errors(target):
+    endings, faults = fuzz.try_seeds(target, range(100))
 
     assert faults == {}
-    assert endings["read"] > 0
+    assert endings["read"] >= 40
 
 
 def test_a_cauchit_random_intercept_with_several_peaks_is_refused():
