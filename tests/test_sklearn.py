@@ -80,6 +80,25 @@ def test_risk_and_curves_are_the_native_ones(trial, options):
         curves[0](1e6)
 
 
+def test_a_plain_array_gives_the_risks_of_a_frame_and_is_still_checked(trial):
+    x, y = trial
+    model, plain = CPMSurvival().fit(x.to_numpy(), y), x.to_numpy(copy=True)
+    assert_allclose(model.predict(plain), CPMSurvival().fit(x, y).predict(x))
+    with pytest.raises(ValueError, match="features"):
+        model.predict(plain[:, :2])
+    for bad in (np.nan, np.inf):
+        plain[5, 1] = bad
+        with pytest.raises(ValueError, match="Input X contains"):
+            model.predict(plain)
+
+
+def test_step_functions_hold_the_rows_of_the_array_after_pickling(trial):
+    x, y = trial
+    predict = CPMSurvival(link="probit").fit(x, y).predict_cumulative_hazard_function
+    curves = pickle.loads(pickle.dumps(predict(x)))
+    assert_allclose([curve.y for curve in curves], predict(x, return_array=True), rtol=1e-14)
+
+
 def test_a_whole_weight_equals_repeated_rows(trial):
     x, y = trial
     weights = np.arange(150) % 3
@@ -111,6 +130,8 @@ def test_a_group_with_no_events_has_infinitely_low_risk(trial):
     with pytest.warns(sc.InfiniteEstimateWarning):
         model = CPMSurvival().fit(x, y)
     assert_array_equal(np.isneginf(model.predict(x)), x.spared)
+    curves = model.predict_survival_function(x)
+    assert_array_equal([curve(10) == 1 for curve in curves], x.spared)
     assert model.score(x, y) == pytest.approx(model.native_.concordance().estimate)
 
 

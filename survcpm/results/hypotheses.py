@@ -17,6 +17,7 @@ from survcpm.inputs.settings import settings_contrast
 from survcpm.inputs.term_hypotheses import term_hypotheses
 from survcpm.results.fit_plots import PlotMethods
 from survcpm.results.fitted import Fitted
+from survcpm.results.frames import frame_of, index_of
 
 _TESTS = {
     "lr": ("likelihood-ratio test", linear_tests.likelihood_ratio),
@@ -88,15 +89,8 @@ class HypothesisMethods(PlotMethods):
         """
         fitted, z = self._fitted, critical_value(alpha)
         value, se = fitted.combine(settings_contrast(fitted.encoder, a, b)[None, :])
-        return pd.DataFrame(
-            {
-                "estimate": value + 0.0,
-                "se": se,
-                "lower": value - z * se,
-                "upper": value + z * se,
-                "p": wald_p(value, se),
-            }
-        )
+        found = np.array([value + 0.0, se, value - z * se, value + z * se, wald_p(value, se)])
+        return frame_of(index_of(("estimate", "se", "lower", "upper", "p")), [found])
 
     def conf_int(self, alpha: float = 0.05, method: str = "wald") -> pd.DataFrame:
         """Limits for the coefficients, as `lower` and `upper`.

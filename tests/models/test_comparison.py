@@ -43,6 +43,12 @@ def test_nesting_follows_the_span_in_either_order(small, large, df):
         assert_allclose([row["statistic"], row["df"]], [2 * (large.llf - small.llf), df])
 
 
+def test_a_column_that_differs_only_in_late_rows_is_not_nested():
+    data = VETERAN.sort_values("time").assign(a=np.arange(137) % 2)
+    data["b"] = [*data["a"][:-2], *data["a"][:-3:-1]]
+    assert sc.compare(cox("a", data), cox("b + karno", data))["note"][1] == "not nested"
+
+
 def test_simpler_baselines_nest_in_richer_ones():
     fits = aft("exponential"), aft("log"), aft(sc.Spline(3), "karno + age"), aft("linear")
     assert_allclose(sc.compare(*fits)["df"], [np.nan, 1, 3, np.nan])

@@ -27,7 +27,7 @@ def cohort(n):
         day=np.ceil(30 * time),
         entry=time * rng.random(n) * rng.integers(2, size=n),
         cause=data["event"] * rng.integers(1, 3, n),
-        y=y,
+        y=y.round(6),  # orm merges values that agree to seven decimals.
         grade=pd.qcut(y, 5, labels=False),
         good=(y > 0).astype(int),
         arm=rng.integers(2, size=n),

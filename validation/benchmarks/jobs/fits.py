@@ -141,7 +141,7 @@ JOBS = [
     ),
     *of_cph(
         "contrast",
-        lambda fit: fit.contrast({"x1": 1}, {"x1": 0})[["estimate", "se"]],
+        lambda fit: fit.contrast({"x1": 1}, {"x1": 0}).to_numpy()[0, :2],
         "k <- contrast(f, list(x1 = 1), list(x1 = 0)); c(k$Contrast, k$SE)",
     ),
     *of_cph(
