@@ -94,7 +94,7 @@ class Options:
         """The options that have a value, in words."""
         values = {field.name: getattr(self, field.name) for field in fields(self)}
         return {
-            name: ", ".join(map(_spelled, value if isinstance(value, tuple) else [value]))
+            name: ", ".join(map(spell, value if isinstance(value, tuple) else [value]))
             for name, value in values.items()
             if value is not None and value != ()
         }
@@ -105,7 +105,8 @@ def _variable_key(text: str) -> str:
     return ",".join(fold_name(part.text) for part in parse_formula(f"y ~ {as_term(text)}").right)
 
 
-def _spelled(value: object) -> str:
+def spell(value: object) -> str:
+    """As text, with no ".0" on a whole number."""
     return f"{value:.15g}" if isinstance(value, float) else str(value)
 
 

@@ -23,6 +23,7 @@ from survcpm.report.document import (
     probability,
     share,
 )
+from survcpm.report.options import spell
 from survcpm.report.trial import ARM, CAUSE, CENSORED, COMPETING, EVENT, OUTCOME, TIME, Trial
 from survcpm.report.units import round_times
 from survcpm.results.distributions import Distributions
@@ -64,6 +65,11 @@ def against_reference(trial: Trial, cell: Callable[..., Cell], found: Sequence[A
     return [Cell(), *(cell(one, **trial.versus(arm)) for arm, one in enumerate(found, 1))]
 
 
+def _with_pooled(trial: Trial) -> list[str]:
+    """The arms' names, and one for them all that no arm has."""
+    return [*trial.arms, ALL_PATIENTS + " (pooled)" * (ALL_PATIENTS in trial.arms)]
+
+
 def _time_decimals(trial: Trial) -> int:
     """One decimal, or enough for three digits of the longest time."""
     longest = trial.patients[TIME].max()
@@ -72,7 +78,7 @@ def _time_decimals(trial: Trial) -> int:
 
 def _events_table(trial: Trial, curves: Distributions, notes: list[str]) -> Table:
     patients, level = trial.patients, percent(trial.options.alpha)
-    names, decimals = [*trial.arms, ALL_PATIENTS], _time_decimals(trial)
+    names, decimals = _with_pooled(trial), _time_decimals(trial)
 
     def estimates(
         outcome: str, shares: list[float], by_arm: Distributions | None = None
@@ -95,13 +101,13 @@ def _events_table(trial: Trial, curves: Distributions, notes: list[str]) -> Tabl
         Row(f"{trial.with_unit('Follow-up')}, with {level} CI"),
         Row("Median", follow_up[0.5], {"analysis": "median follow-up"}, 1),
     ]
-    header = [*arm_header(trial), f"{ALL_PATIENTS}\n(N = {len(patients)})"]
+    header = [*arm_header(trial), f"{names[-1]}\n(N = {len(patients)})"]
     notes = [*notes, "Follow-up is by reverse Kaplan–Meier. CI: confidence interval."]
     return Table("events", "Events, time to event and follow-up", header, rows, notes)
 
 
 def _count_rows(trial: Trial) -> list[Row]:
-    patients, names = trial.patients, [*trial.arms, ALL_PATIENTS]
+    patients, names = trial.patients, _with_pooled(trial)
 
     def tally(flags: Any) -> list[int]:
         by_arm = np.bincount(patients[ARM][flags], minlength=len(trial.arms)).tolist()
@@ -133,11 +139,9 @@ def _count_rows(trial: Trial) -> list[Row]:
 
 def _reasons(rows: pd.DataFrame) -> "pd.Series[Any]":
     """ADTTE's description of each event or censoring, or its code, where they are several."""
-    for name, spell in (("EVNTDESC", "{}".format), ("CNSR", "CNSR = {}".format)):
+    for name, prefix in (("EVNTDESC", ""), ("CNSR", "CNSR = ")):
         if name in rows and 1 < rows[name].nunique() <= _MOST_REASONS:
-            spelled = [
-                spell(v).removesuffix(".0") if pd.notna(v) else "Not given" for v in rows[name]
-            ]
+            spelled = [prefix + spell(v) if pd.notna(v) else "Not given" for v in rows[name]]
             return pd.Series(spelled, rows.index, dtype=object)
     return pd.Series(dtype=object)
 

@@ -157,3 +157,18 @@ def test_an_array_is_refused_as_its_columns_could_be_in_either_order(df):
     model = WeibullAFTFitter().fit(df, "T", "E")
     with pytest.raises(TypeError, match="Pass a DataFrame"):
         model.predict_median(df[["z", "arm"]].to_numpy())
+
+
+def test_each_row_may_have_its_own_percentile(df):
+    model, levels = WeibullAFTFitter().fit(df, "T", "E"), [0.1, 0.5, 0.7]
+    one_by_one = [model.predict_percentile(df, p=p)[row] for row, p in enumerate(levels)]
+    assert_allclose(model.predict_percentile(df[:3], p=levels), one_by_one)
+    with pytest.raises(ValueError, match="p has 3 values"):
+        model.predict_percentile(df, p=levels)
+
+
+@pytest.mark.parametrize("settings", [{}, {"penalizer": 0.1}, {"fit_intercept": False}])
+def test_shorter_follow_up_is_the_fit_to_rows_censored_there(df, settings):
+    found = WeibullAFTFitter(**settings).fit(df, "T", "E").compute_followup_hazard_ratios(df, [5])
+    cut = df.assign(T=df["T"].clip(upper=5), E=df["E"] & (df["T"] <= 5))
+    assert_allclose(found.loc[5], WeibullAFTFitter(**settings).fit(cut, "T", "E").hazard_ratios_)

@@ -361,3 +361,10 @@ def test_the_private_members_that_scripts_read():
 def test_the_outcome_is_no_covariate(formula):
     with pytest.raises(sc.FormulaError, match="part of the outcome"):
         fit(trial(), formula=formula)
+
+
+def test_a_timeline_of_integers_labels_the_predictions_with_integers():
+    model = fit(timeline=[2, 3, 5])
+    assert model.predict_survival_function(D).index.dtype.kind == "i"
+    assert model.predict_median(D).dtype.kind == "i"
+    assert np.isinf(model.predict_percentile(D, p=0.0)).all()

@@ -149,3 +149,23 @@ def test_censoring_intervals_are_closed():
     assert not hasattr(kmf, "confidence_interval_")
     with pytest.raises(ValueError, match="lower_bound == upper_bound"):
         kmf.fit_interval_censoring([1, 2], [2, 3], [1, 0])
+
+
+def test_several_levels_give_a_frame_of_percentiles():
+    found = KaplanMeierFitter().fit([1, 2, 3, 4, 5]).percentile([0.7, 0.3])  # S = 0.8, 0.6, ...
+    assert found.to_dict() == {"KM_estimate": {0.7: 2.0, 0.3: 4.0}}
+
+
+def test_integers_and_the_name_of_the_times_are_handed_back():
+    model = KaplanMeierFitter().fit([2, 3, 5], entry=[0, 0, 1], weights=[1, 2, 1])
+    given = model.durations, model.entry, model.weights, model.event_table.index
+    assert [values.dtype.kind for values in given] == ["i"] * 4
+    assert model.predict(pd.Series([2, 4], name="day")).index.name == "day"
+
+
+def test_editing_a_table_changes_no_other_result():
+    model = KaplanMeierFitter().fit([1, 2, 3, 4])
+    model.survival_function_.iloc[:, 0] = 0.0
+    model.survival_function_.columns.name = "edited"
+    assert model.predict(1) == 0.75
+    assert model.cumulative_density_.columns.name is None

@@ -82,3 +82,12 @@ def test_summaries_print_as_text_and_escape_markup(capsys):
     assert r"b\_1 & 1.00" in result.to_latex()
     with pytest.raises(ValueError, match="style"):
         result.print_summary(style="word")
+
+
+def test_named_results_add_up_to_one_table():
+    first = statistics.StatisticalResult(0.5, 1.0, "b", note=1)
+    joined = first + statistics.StatisticalResult([0.25], [2.0], ["a"])
+    assert joined.summary["-log2(p)"].to_dict() == {"a": 2.0, "b": 1.0}
+    assert joined.note == 1
+    with pytest.raises(TypeError, match="name"):
+        first + statistics.StatisticalResult(0.5, 1.0)

@@ -168,3 +168,31 @@ from survcpm.lifelines.fitters.coxph_fitter import CoxPHFitter
 import survcpm.lifelines.statistics, survcpm.lifelines.utils, survcpm.lifelines.plotting
 assert not {"lifelines", "matplotlib", "scipy.stats"} & set(sys.modules)"""
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize("name", ["Weibull", "Exponential", "LogNormal", "LogLogistic"])
+def test_percentile_inverts_survival_in_the_shape_of_its_levels(name):
+    model = getattr(ll, f"{name}Fitter")().fit([1, 2, 3, 5, 8], [1, 1, 0, 1, 1])
+    levels = np.array([[1e-12, 0.2], [0.5, 1 - 1e-12]])
+    times = model.percentile(levels)
+    assert_allclose(model.predict(times.ravel()), levels.ravel(), rtol=1e-12)
+    assert_allclose([[model.percentile(p) for p in row] for row in levels], times, rtol=1e-12)
+    assert (model.percentile(0.0), model.percentile(1)) == (np.inf, 0)
+    assert model.percentile(pd.Series([0.5], ["half"])).index.tolist() == ["half"]
+    assert pickle.loads(pickle.dumps(model)).percentile(0.2) == model.percentile(0.2)
+    with pytest.raises(ValueError, match="between 0 and 1"):
+        model.percentile(float("nan"))
+
+
+def test_hazards_take_their_limits_at_no_time_and_at_infinity():
+    times, ends = [1, 2, 3, 5, 8], [0, np.inf]
+    exponential = ll.ExponentialFitter().fit(times)
+    assert_allclose(exponential.hazard_at_times(ends), 5 / 19)
+    assert_allclose(exponential.density_at_times(ends), [5 / 19, 0])
+    assert ll.WeibullFitter().fit(times).hazard_at_times(ends).tolist() == ends  # Its rho_ > 1.
+    assert ll.LogNormalFitter().fit(times).hazard_at_times(ends).tolist() == [0, 0]
+
+
+def test_native_incidence_exists_when_an_event_is_at_the_first_entry():
+    model = ll.AalenJohansenFitter().fit([1, 2, 3, 4], [1, 2, 1, 0], 1, entry=[1, 1, 1, 1])
+    assert model.native_.cdf(3)["estimate"].item() == pytest.approx(0.5) == model.predict(3)

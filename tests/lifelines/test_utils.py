@@ -97,3 +97,8 @@ def test_folds_share_the_events_and_test_each_row_once():
 
     frame = pd.DataFrame({"T": range(9), "E": [1, 1, 1] + [0] * 6}, index=[0] * 9)
     assert utils.k_fold_cross_validation(Counter(), frame, "T", "E", k=3, seed=1) == [(6, 1)] * 3
+
+
+def test_long_format_keeps_the_name_of_the_columns():
+    wide = pd.DataFrame({"T": [2], "E": [1]}).rename_axis(columns="variable")
+    assert utils.to_long_format(wide, "T").columns.name == "variable"

@@ -188,3 +188,16 @@ def test_a_covariate_may_be_any_function_of_a_formula(colon, report_of, pick):
         for term in ("scale(AGE)", "AGE")
     )
     assert found == pytest.approx(expected)
+
+
+def test_a_description_that_ends_like_a_whole_number_keeps_its_digits(colon, report_of):
+    reasons = ["PD by RECIST 1.0", "PD by RECIST 1.1"]
+    data = colon.assign(EVNTDESC=(reasons * len(colon))[: len(colon)])
+    assert set(report_of(data).results["level"]) == {"", *reasons}
+
+
+def test_an_arm_named_like_the_pooled_column_is_told_apart_from_it(colon, report_of, pick):
+    treated = colon["TRTP"] != "Obs"
+    report = report_of(colon.assign(TRTP=treated.map({True: "All patients", False: "Obs"})))
+    assert pick(report, "patients", "n", arm="All patients") == [treated.sum()]
+    assert pick(report, "patients", "n", arm="All patients (pooled)") == [len(colon)]
