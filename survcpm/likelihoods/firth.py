@@ -61,7 +61,7 @@ class FirthLikelihood:
         if math.isfinite(plain.value):
             try:
                 penalty, directions = self._whiten(plain)
-                rise = trace_gradient(self.plain, theta, directions, _theta_gradient, gradient)
+                rise = trace_gradient(self.plain, theta, plain, directions, _theta_gradient)
                 gradient = gradient + rise / 2
                 value = plain.value + penalty
             except NotPositiveDefinite:

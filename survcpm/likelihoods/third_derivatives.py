@@ -2,7 +2,7 @@
 
 Third derivatives are symmetric, so each term is minus the second derivative of the likelihood's
 gradient along v. Differences give that for any likelihood, with four evaluations for each v. For
-the two commonest, the directions are summed within each row first, which costs far less.
+the commonest, the directions are summed within each row first, which costs far less.
 """
 
 import math
@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from survcpm.arrays import Floats
+from survcpm.inputs.rows import Rows
 from survcpm.kernels import censored, products
 from survcpm.likelihoods.free import FreeLikelihood, sum_rows
 from survcpm.likelihoods.hazards import Hazards
@@ -29,17 +30,20 @@ _WORKING_ENTRIES = 30_000
 def trace_gradient(
     likelihood: Likelihood,
     theta: Floats,
+    at: Evaluation,
     directions: Floats,
     gradient_of: Callable[[Evaluation], Floats],
-    gradient: Floats,
 ) -> Floats:
-    """`gradient_of` reads an evaluation's gradient in all of theta, and `gradient` is that here."""
+    """`at` is the evaluation at theta. `gradient_of` reads one's gradient in all of theta."""
     k = likelihood.n_baseline
     if isinstance(likelihood, PartialLikelihood):
         return _over_risk_sets(likelihood, theta, directions)
-    if isinstance(likelihood, FreeLikelihood) and _can_stretch(theta[:k]):
-        return _between_cuts(likelihood, theta, directions)
-    workspace = None
+    if isinstance(likelihood, FreeLikelihood):
+        if k == 1 and likelihood.link.name == "logit" and likelihood.rows.timeline.n_strata == 1:
+            return _binary_logit(likelihood.rows, at, directions)
+        if _can_stretch(theta[:k]):
+            return _between_cuts(likelihood, theta, directions)
+    gradient, workspace = gradient_of(at), None
 
     def gradient_at(place: Floats) -> Floats:
         nonlocal workspace
@@ -82,12 +86,28 @@ def _moves(x: Floats, directions: Floats) -> Iterator[tuple[Floats, Floats]]:
     """A few directions at a time, with how far their slopes move each row's predictor."""
     p, n = x.shape
     width = max(_WORKING_ENTRIES // n // 4 * 4, 4 if p > 16 else 1)
+    room = np.empty((min(width, len(directions)), n))
     for start in range(0, len(directions), width):
         some = directions[start : start + width]
-        moves = np.zeros((len(some), n))
+        moves = room[: len(some)]
         if p:
             products.fill_combinations(x, np.ascontiguousarray(some[:, -p:]), 0, n, moves)
+        else:
+            moves[:] = 0.0
         yield some, moves
+
+
+def _binary_logit(rows: Rows, at: Evaluation, directions: Floats) -> Floats:
+    """A row's score is ±w q, where q is the chance of the other outcome (Firth, 1993)."""
+    leverages = np.zeros(rows.n_rows)
+    for some, moves in _moves(rows.x, directions):
+        moves += some[:, :1]
+        leverages += np.einsum("vi,vi->i", moves, moves)
+    scores = at.scores.by_predictor()
+    leverages *= scores
+    chances = np.abs(scores) if rows.weights is None else np.abs(scores) / rows.weights
+    leverages *= (1 - chances) * (2 * chances - 1)
+    return np.append(leverages.sum(), column_sums(rows.x, leverages[None]))
 
 
 def _can_stretch(alpha: Floats) -> bool:

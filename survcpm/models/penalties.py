@@ -135,7 +135,6 @@ def apply_penalty(problem: Problem, penalty: object, sample: Sample) -> Problem:
 
 def _refuse_uninformed(problem: Problem, names: Sequence[str]) -> None:
     """Where the likelihood is flat, Firth's penalty is the log of 0."""
-    refuse_redundant(problem.rows, names)
     likelihood = problem.family(problem.rows)
     try:
         with np.errstate(all="ignore"):
@@ -145,6 +144,7 @@ def _refuse_uninformed(problem: Problem, names: Sequence[str]) -> None:
         return
     flat = directions[:, np.abs(sizes) < 1e-13 * problem.rows.total_weight]
     if flat.size:
+        refuse_redundant(problem.rows, names)
         blamed = [names[j] for j in np.flatnonzero(np.abs(flat).max(axis=1) > 1e-5).tolist()]
         raise DataError(
             f"The data hold no information on {name_values(blamed)}, as when all of a group is "

@@ -69,3 +69,23 @@ def test_maximum_is_found_with_equal_columns_and_more_columns_than_rows(seed, n,
 def test_objective_without_a_maximum_is_reported(curvature):
     one = np.ones(1)
     assert best_slopes(np.array([[curvature]]), 2 * one, 0 * one, one, 0 * one) is None
+
+
+@pytest.mark.parametrize("shared", [True, False])
+def test_kept_factor_gives_what_fresh_ones_do(shared):
+    rng = np.random.default_rng(0)
+    x, strengths = rng.standard_normal((40, 12)), np.array([30.0, 3, 10, 1, 60])
+    problems = [least_squares(rng, x) for _ in strengths]
+    problems = problems[:1] * 5 if shared else problems
+    gradients, slopes = (np.array([each[i] for each in problems]) for i in (1, 2))
+    lasso, ridge, given = np.arange(12) % 3 / 2, np.zeros(12), slice(1 if shared else 5)
+    changes, squares = np.empty((5, 12)), np.empty(5)
+
+    quadratic = Quadratic(x.T @ x, lasso, ridge, 1.0)
+    assert quadratic.fill_best_changes(gradients[given], slopes[given], strengths, changes, squares)
+
+    fresh = [
+        best_slopes(*own, t * lasso, ridge) for own, t in zip(problems, strengths, strict=True)
+    ]
+    assert_allclose(slopes + changes, fresh, atol=1e-12)
+    assert_allclose(squares, ((changes @ x.T) ** 2).sum(axis=1))
