@@ -368,3 +368,16 @@ def test_a_timeline_of_integers_labels_the_predictions_with_integers():
     assert model.predict_survival_function(D).index.dtype.kind == "i"
     assert model.predict_median(D).dtype.kind == "i"
     assert np.isinf(model.predict_percentile(D, p=0.0)).all()
+
+
+def test_a_wide_lasso_equals_the_fit_to_the_columns_that_it_keeps():
+    rng = np.random.default_rng(0)
+    df = pd.DataFrame(rng.normal(size=(150, 200))).add_prefix("x")
+    columns = list(df)
+    df = df.assign(T=rng.exponential(size=150) * np.exp(df["x0"]), E=True)
+    model = fit(df, CoxPHFitter(penalizer=0.2, l1_ratio=1.0))
+    kept = model.params_.index[model.params_ != 0].tolist()
+    assert "x0" in kept and len(kept) < len(columns) / 10
+    narrow = fit(df[[*kept, "T", "E"]], CoxPHFitter(penalizer=0.2, l1_ratio=1.0))
+    assert_frame_equal(model.summary.loc[kept], narrow.summary, rtol=1e-5)
+    assert_frame_equal(model.baseline_survival_, narrow.baseline_survival_, rtol=1e-5)

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from survcpm.arrays import Floats
-from survcpm.estimation.problem import Problem, solve
+from survcpm.estimation.problem import Problem
+from survcpm.estimation.screening import solve_screened
 from survcpm.inference.estimate import Estimate
 from survcpm.inference.located_estimate import estimate_located
 from survcpm.inputs.rows import Scaling, refuse_redundant
@@ -56,7 +57,7 @@ class Penalizer:
         free = np.flatnonzero(penalty.exempt[: len(order)])
         refuse_redundant(tested.with_columns(free), [names[order.index(j)] for j in free.tolist()])
         if cox:
-            return Estimate(solve(replace(problem, penalty=penalty)))
+            return Estimate(solve_screened(replace(problem, penalty=penalty)))
         return estimate_located(problem, penalty, origin)
 
     def _shrinkage(self, count: float, spreads: Floats, order: list[int]) -> Shrinkage:

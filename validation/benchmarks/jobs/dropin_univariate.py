@@ -159,6 +159,9 @@ CALLS = {
         halves,
     ),
     "power_under_cph": (lambda p, d: p.statistics.power_under_cph(99, 99, 0.3, 0.4, 0.7),),
+    "sample_size_necessary_under_cph": (
+        lambda p, d: p.statistics.sample_size_necessary_under_cph(0.8, 1, 0.3, 0.4, 0.7),
+    ),
     "concordance_index": (
         lambda p, d: p.utils.concordance_index(d["time"], d["score"], d["event"]),
     ),
