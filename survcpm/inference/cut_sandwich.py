@@ -13,8 +13,9 @@ from survcpm.inference.whole_sandwich import SplitInfluence, WholeSandwich
 from survcpm.kernels.censored import LOWER_SLOPE, UPPER_SLOPE
 from survcpm.likelihoods.chain import Chain, ChainBlock
 from survcpm.likelihoods.free import CutScores
-from survcpm.likelihoods.implicit import COLUMNS
 from survcpm.likelihoods.linked import LinkedBlock
+
+_RUN = 1024
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,14 +50,6 @@ class CutSandwich(WholeSandwich):
         kept = (amounts != 0) & (cuts >= 0)
         return _Entries(np.tile(self._units[rows], 2)[kept], cuts[kept] - first_cut, amounts[kept])
 
-    def pays_for(self, count: int) -> bool:
-        block = self._block
-        if isinstance(block, ChainBlock) or block.is_tridiagonal:
-            return True
-        if block.has_inverse:
-            return 300 * count * len(block.upper) > block.size**3
-        return block.too_many_to_solve(count)
-
     def own_with_slopes(self) -> Floats:
         entries, sums = self._entries(), np.empty((self._block.size, len(self.slope_influence)))
         for column, influence in enumerate(self.slope_influence):
@@ -90,16 +83,17 @@ def _linked_squares(block: LinkedBlock, entries: _Entries) -> Floats:
     scores = csr_array((entries.amounts, (units, entries.cuts)), (len(present), block.size))
     if block.has_inverse:
         return np.einsum("ij,ij->j", (scores.T @ scores).toarray() @ block.inverse, block.inverse)
-    anchors = block.anchors
-    if len(present) <= 2 * len(anchors):
-        total = np.zeros(block.size)
-        for start in range(0, len(present), COLUMNS):
-            total += (block.solve(scores[start : start + COLUMNS].toarray().T) ** 2).sum(axis=1)
-        return total
-    # One solve for each cut would take quadratic time. What the long links change, changes slowly.
-    batches = (anchors[start : start + COLUMNS] for start in range(0, len(anchors), COLUMNS))
-    exact = np.concatenate(
-        [np.square(scores @ block.inverse_columns(some)).sum(0) for some in batches]
-    )
-    rough = _chain_squares(block.preconditioner, entries)
-    return rough + np.interp(np.arange(block.size), anchors, exact - rough[anchors])
+    coarse, every = block.coarse, np.arange(block.size)
+    if coarse is None:
+        return np.full(block.size, np.nan)
+    at_anchors, inverse = scores @ coarse.spread, coarse.at_anchors
+    smooth = inverse @ (at_anchors.T @ at_anchors).toarray() @ inverse
+    total = _chain_squares(coarse.local, entries) + coarse.interpolate(smooth, every, every)
+    # Each cut's scores times their clusters' influence on its two anchors.
+    cross, by_cut = np.empty((block.size, 2)), scores.T.tocsr()
+    for start in range(0, block.size, _RUN):
+        run = slice(start, start + _RUN)
+        first, sides = coarse.sides[0, start], coarse.sides[:, run].T
+        near = (by_cut[run] @ at_anchors) @ inverse[:, first : sides.max() + 1]
+        cross[run] = np.take_along_axis(near, sides - first, axis=1)
+    return total + 2 * np.einsum("ks,sk->k", coarse.local.solve(cross), coarse.shares)

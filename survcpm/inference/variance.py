@@ -157,8 +157,7 @@ class SandwichCovariance(Covariance):
         return self.whole if min(i.size, self.n_baseline) > _FEW_INTERCEPTS else None
 
     def baseline_pairs(self, i: Ints, j: Ints) -> Floats:
-        whole = self._for_many(i) if np.array_equal(i, j) else None
-        if whole and whole.pays_for(np.count_nonzero(np.bincount(i.ravel()))):
+        if np.array_equal(i, j) and (whole := self._for_many(i)):
             with np.errstate(all="ignore"):
                 variances = whole.variances[i]
             if np.isfinite(variances).all():

@@ -28,10 +28,6 @@ class WholeSandwich(ABC):
     def own_variances(self) -> Floats:
         """The sum over clusters of the squared own influence."""
 
-    def pays_for(self, count: int) -> bool:
-        """Whether `variances` should be used when only this many are wanted."""
-        return True
-
     @cached_property
     def with_slopes(self) -> Floats:
         """The covariance of each parameter with each slope."""
@@ -39,7 +35,7 @@ class WholeSandwich(ABC):
 
     @cached_property
     def variances(self) -> Floats:
-        """They are not finite where the factors of an influence are out of range."""
+        """They are not finite where this way fails, as when an influence's factors overflow."""
         cross = 2 * self.with_slopes + self._through_slopes()
         return self.own_variances() - np.einsum("kp,kp->k", self._solved_border, cross)
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from survcpm.arrays import Bools, Floats, Ints
 from survcpm.likelihoods.chain import Chain
-from survcpm.likelihoods.implicit import COLUMNS, ImplicitBlock, spread_anchors
+from survcpm.likelihoods.implicit import COLUMNS, ImplicitBlock
 from survcpm.likelihoods.information import BaselineBlock, NotPositiveDefinite
 from survcpm.likelihoods.linked import LinkedBlock
 from survcpm.likelihoods.quadrature import Posterior
@@ -77,7 +77,9 @@ class ClusteredBlock(ImplicitBlock):
         One solve for every entry would take quadratic time.
         """
         starts = self._known.part_starts
-        anchors = spread_anchors(starts, max(_ANCHORS // (len(starts) - 1), 12))
+        shares = (1 - np.cos(np.linspace(0, np.pi, max(_ANCHORS // (len(starts) - 1), 12)))) / 2
+        places = starts[:-1, None] + shares * (np.diff(starts)[:, None] - 1)
+        anchors = np.unique(np.rint(places).astype(int))
         added = np.empty((len(anchors), self.size))
         for start in range(0, len(anchors), COLUMNS):
             some = anchors[start : start + COLUMNS]

@@ -50,8 +50,7 @@ class ImplicitBlock(BaselineBlock):
 
     @cached_property
     def inverse(self) -> Floats:
-        lower = np.tril(lapack.dpotri(self._cholesky, lower=True)[0])
-        return lower + np.tril(lower, -1).T
+        return inverse_from(self._cholesky)
 
     def times(self, vector: Floats) -> Floats:
         return self.multiply(vector[:, None])[:, 0]
@@ -83,11 +82,7 @@ class ImplicitBlock(BaselineBlock):
 
     @cached_property
     def _cholesky(self) -> Floats:
-        matrix = self.upper_triangle().T
-        factor, failed = lapack.dpotrf(matrix, lower=True, clean=False, overwrite_a=True)
-        if failed:
-            raise NotPositiveDefinite
-        return factor
+        return upper_cholesky(self.upper_triangle())
 
     def _iterate(self, residual: Floats, guess: Floats | None) -> Floats:
         """Conjugate gradients on all the columns at once. It spoils `residual`."""
@@ -119,11 +114,17 @@ class ImplicitBlock(BaselineBlock):
         raise NotPositiveDefinite
 
 
-def spread_anchors(starts: Ints, count: int) -> Ints:
-    """About `count` cuts in each run from one start to the next, closer together at its ends."""
-    shares = (1 - np.cos(np.linspace(0, np.pi, count))) / 2
-    places = starts[:-1, None] + shares * (np.diff(starts)[:, None] - 1)
-    return np.unique(np.rint(places).astype(int))
+def upper_cholesky(matrix: Floats) -> Floats:
+    """LAPACK's factor of the matrix with this upper triangle, which is spoiled."""
+    factor, failed = lapack.dpotrf(matrix.T, lower=True, clean=False, overwrite_a=True)
+    if failed:
+        raise NotPositiveDefinite
+    return factor
+
+
+def inverse_from(factor: Floats) -> Floats:
+    lower = np.tril(lapack.dpotri(factor, lower=True)[0])
+    return lower + np.tril(lower, -1).T
 
 
 def _dots(first: Floats, second: Floats) -> Floats:

@@ -12,11 +12,13 @@ from survcpm.arrays import Bools, Floats, Ints
 from survcpm.kernels import supports
 from survcpm.kernels.censored import COUPLING, LOWER_MASS, UPPER_MASS, BoundedRows
 from survcpm.likelihoods.chain import Chain, border_of, damp_derivatives
-from survcpm.likelihoods.implicit import ImplicitBlock, spread_anchors
+from survcpm.likelihoods.coarse_inverse import CoarseInverse, choose_anchors
+from survcpm.likelihoods.implicit import ImplicitBlock
 
-# Without the whole inverse, each variance takes a solve. When those would visit more rows than
-# this, the variances are interpolated between a few.
-_MOST_VISITS, _ANCHORS = 100_000_000, 256
+# Without the whole inverse, up to this many of its columns are solved for.
+_FEW_COLUMNS = 24
+_MOST_ANCHORS = 4_000
+_KEPT_PARTS = 4
 
 
 def sum_at(upper: Ints, lower: Ints, at_upper: Floats, at_lower: Floats, size: int) -> Floats:
@@ -51,7 +53,7 @@ class LinkedBlock(ImplicitBlock):
         self._x, self.upper, self.lower, self._weights = rows
         self._derivatives = derivatives
         self._guess: Floats | None = None
-        self._last_part: dict[int, LinkedBlock] = {}
+        self._last_parts: dict[int, LinkedBlock] = {}
 
     @cached_property
     def border(self) -> Floats:
@@ -94,10 +96,13 @@ class LinkedBlock(ImplicitBlock):
     @cached_property
     def preconditioner(self) -> Chain:
         """The tridiagonal part of T."""
-        neighbours, ends, strengths = self._links
+        return Chain(np.array([self._links[0], self._own_diagonal()]))
+
+    def _own_diagonal(self) -> Floats:
+        """The diagonal, less the couplings of neighbours."""
+        _, ends, strengths = self._links
         first, second = np.ascontiguousarray(ends.T)
-        held = sum_at(first, second, strengths, strengths, self.size)
-        return Chain(np.array([neighbours, self._row_sums + held]))
+        return self._row_sums + sum_at(first, second, strengths, strengths, self.size)
 
     @property
     def factoring_pays(self) -> bool:
@@ -133,19 +138,18 @@ class LinkedBlock(ImplicitBlock):
         i, j = np.broadcast_arrays(i, j)
         if len(self.part_starts) > 2:
             return self._entries_by_part(i, j)
-        if np.array_equal(i, j) and self.too_many_to_solve(len(np.unique(i))):
-            return self._interpolated_diagonal[i]
+        if np.count_nonzero(np.bincount(j.ravel())) > _FEW_COLUMNS and self.coarse:
+            return self.coarse.entries(i, j)
         return self.solved_entries(i, j)
 
-    def too_many_to_solve(self, count: int) -> bool:
-        return count > max(len(self.anchors), _MOST_VISITS // len(self.upper))
-
     @cached_property
-    def anchors(self) -> Ints:
-        """The cuts between which variances are interpolated. Near either end they are rough."""
-        steps = np.geomspace(1, self.size, _ANCHORS).astype(int)
-        middle = spread_anchors(np.array([0, self.size]), _ANCHORS // 2)
-        return np.unique(np.concatenate([steps - 1, middle, self.size - steps]))
+    def coarse(self) -> CoarseInverse | None:
+        """None if so many couplings of neighbours are weak that it would be too large."""
+        own = self._own_diagonal()
+        pinned = choose_anchors(self._links[0], own)
+        if np.count_nonzero(pinned) > _MOST_ANCHORS:
+            return None
+        return CoarseInverse(self._row_sums, self._links, own, pinned)
 
     @cached_property
     def part_starts(self) -> Ints:
@@ -191,19 +195,8 @@ class LinkedBlock(ImplicitBlock):
         parts, others = (starts.searchsorted(cuts, side="right") - 1 for cuts in (i, j))
         entries = np.zeros(i.shape)
         for part in np.unique(parts[parts == others]).tolist():
-            block = self._last_part.get(part) or self.part(part)[0]
-            self._last_part = {part: block}
+            block = self._last_parts.pop(part, None) or self.part(part)[0]
+            self._last_parts = dict([*self._last_parts.items(), (part, block)][-_KEPT_PARTS:])
             asked, first = (parts == part) & (others == part), starts[part]
             entries[asked] = block.inverse_entries(i[asked] - first, j[asked] - first)
         return entries
-
-    @cached_property
-    def _interpolated_diagonal(self) -> Floats:
-        """One solve for each entry would take quadratic time.
-
-        What the long links add to the inverse of the tridiagonal part changes slowly.
-        """
-        every, anchors = np.arange(self.size), self.anchors
-        rough = self.preconditioner.inverse_entries(every, every)
-        excess = self.solved_entries(anchors, anchors) - rough[anchors]
-        return rough + np.interp(every, anchors, excess)

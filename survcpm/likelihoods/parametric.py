@@ -12,7 +12,7 @@ import numpy as np
 from survcpm.arrays import Bools, Floats, Ints
 from survcpm.inputs.rows import Rows
 from survcpm.kernels import linear
-from survcpm.kernels.threads import in_pieces
+from survcpm.kernels.threads import gram_cost, in_pieces
 from survcpm.likelihoods.bases import Basis
 from survcpm.likelihoods.information import DenseBlock, Information
 from survcpm.likelihoods.links import Link
@@ -54,7 +54,7 @@ class Terms:
             sums = np.empty((q + 1, q))
             return linear.fill_sums(*fixed, start, stop, sums, slopes), sums
 
-        (value, sums), *others = in_pieces(piece, n, 4 + q * (q + 16) // 64)
+        (value, sums), *others = in_pieces(piece, n, 4 + gram_cost(q))
         for other_value, other_sums in others:
             value, sums = value + other_value, sums + other_sums
         return value, sums

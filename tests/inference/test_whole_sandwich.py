@@ -62,22 +62,20 @@ def test_so_has_a_whole_fine_gray_curve(formula, options, monkeypatch):
     assert_allclose(curves.cdf(times)["se"], singly, rtol=1e-9)
 
 
-@pytest.mark.parametrize(("largest_inverse", "error"), [(2_500, 1e-8), (0, 1e-6)])
-def test_so_has_a_curve_from_intervals(largest_inverse, error, monkeypatch):
+def test_so_has_a_curve_from_intervals(monkeypatch):
     fit = sc.cpm("Interval(low, high) ~ x + strata(site)", DATA, cluster="id")
     covariance = fit._fitted.estimate.covariance
     every = np.arange(covariance.n_baseline)
     influence = covariance.influence(np.eye(len(every), covariance.size))
     expected = influence @ np.vstack([influence, covariance.slope_influence]).T
     monkeypatch.setattr(SandwichCovariance, "_unit_influence", None)
-    monkeypatch.setattr(implicit, "_LARGEST_INVERSE", largest_inverse)
-    monkeypatch.setattr(linked.LinkedBlock, "too_many_to_solve", lambda *_: True)
 
-    assert_allclose(covariance.baseline_pairs(every, every), expected.diagonal(), rtol=error)
+    assert_allclose(covariance.baseline_pairs(every, every), expected.diagonal(), rtol=1e-8)
     assert_allclose(covariance.with_slopes(every)[:, 0], expected[:, -1], atol=1e-9)
 
 
-def test_very_many_errors_from_intervals_are_interpolated_within_two_percent(monkeypatch):
+@pytest.mark.parametrize(("most_anchors", "error"), [(1_000, 2e-3), (0, 1e-6)])
+def test_very_many_errors_from_intervals_have_three_digits(most_anchors, error, monkeypatch):
     rng = np.random.default_rng(1)
     time, width = rng.exponential(size=2_000), 0.3 * (rng.random(2_000) < 0.5)
     data = {"low": time - width * rng.random(2_000), "high": time + width * rng.random(2_000)}
@@ -89,6 +87,6 @@ def test_very_many_errors_from_intervals_are_interpolated_within_two_percent(mon
 
     exact = errors()
     monkeypatch.setattr(implicit, "_LARGEST_INVERSE", 0)
-    monkeypatch.setattr(linked, "_MOST_VISITS", 0)
+    monkeypatch.setattr(linked, "_MOST_ANCHORS", most_anchors)
 
-    assert 1e-4 < np.abs(errors() / exact - 1).max() < 0.02
+    assert_allclose(errors(), exact, rtol=error)

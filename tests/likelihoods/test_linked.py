@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from survcpm.kernels.censored import COUPLING, LOWER_MASS, UPPER_MASS
-from survcpm.likelihoods import implicit, linked
+from survcpm.likelihoods import coarse_inverse, implicit, linked
 
 
 def block_and_matrix(size, parts=1):
@@ -47,10 +47,14 @@ def test_entries_of_a_large_inverse_are_solved_for(parts, monkeypatch):
     assert_allclose(block.inverse_entries(i, j), np.linalg.inv(matrix)[i, j], atol=1e-11)
 
 
-def test_very_many_variances_are_interpolated_closely(monkeypatch):
+def test_a_coarse_inverse_gives_variances_and_those_of_neighbours_gaps(monkeypatch):
     monkeypatch.setattr(implicit, "_LARGEST_INVERSE", 0)
-    for name, value in {"_MOST_VISITS": 0, "_ANCHORS": 64}.items():
-        monkeypatch.setattr(linked, name, value)
+    monkeypatch.setattr(coarse_inverse, "_ANCHORS", 150)
     block, matrix = block_and_matrix(400)
-    every = np.arange(400)
-    assert_allclose(block.inverse_entries(every, every), np.linalg.inv(matrix).diagonal(), 0.01)
+    every, exact = np.arange(400), np.linalg.inv(matrix)
+    found = block.inverse_entries(every[:, None], every)
+
+    assert len(block.coarse.at_anchors) < 160
+    assert_allclose(found, exact, atol=1e-3 * exact.max())
+    gaps, exact_gaps = (np.diff(np.diff(v), axis=0).diagonal() for v in (found, exact))
+    assert_allclose(gaps, exact_gaps, rtol=1e-3)
