@@ -1,5 +1,6 @@
 """The rise of a broken line from many starting points."""
 
+from libc.float cimport DBL_MAX
 from libc.math cimport INFINITY
 
 
@@ -16,7 +17,9 @@ cdef inline Py_ssize_t find_piece(const double* edges, Py_ssize_t k, double at) 
 cdef inline double height_at(
     const double* edges, const double* heights, const double* slopes, Py_ssize_t j, double at
 ) noexcept nogil:
-    return heights[j] + (slopes[j] * (at - edges[j]) if slopes[j] != 0 else 0.0)
+    # A level piece may be endless. Capping the distance spares a branch that cannot be predicted.
+    cdef double distance = at - edges[j]
+    return heights[j] + slopes[j] * (distance if distance < DBL_MAX else DBL_MAX)
 
 
 def fill_rises(

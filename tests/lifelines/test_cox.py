@@ -377,7 +377,8 @@ def test_a_wide_lasso_equals_the_fit_to_the_columns_that_it_keeps():
     df = df.assign(T=rng.exponential(size=150) * np.exp(df["x0"]), E=True)
     model = fit(df, CoxPHFitter(penalizer=0.2, l1_ratio=1.0))
     kept = model.params_.index[model.params_ != 0].tolist()
-    assert "x0" in kept and len(kept) < len(columns) / 10
+    assert "x0" in kept
+    assert len(kept) < len(columns) / 10
     narrow = fit(df[[*kept, "T", "E"]], CoxPHFitter(penalizer=0.2, l1_ratio=1.0))
     assert_frame_equal(model.summary.loc[kept], narrow.summary, rtol=1e-5)
     assert_frame_equal(model.baseline_survival_, narrow.baseline_survival_, rtol=1e-5)
