@@ -76,15 +76,12 @@ class _Mixture:
 def _distinct(nodes: Curves, family: Ints, at: Floats) -> tuple[Floats, Ints | slice]:
     """A stratum falls at few of the average's steps: a value from each flat, and each's place."""
     axis = nodes.axis(family[0])
-    if (
-        axis.smooth
-        or at.size < 32
-        or len(family) == nodes.n_groups
-        or isinstance(nodes, LimitCurves)
-    ):
+    if axis.smooth or at.size < 2 * len(axis.steps) + 32 or isinstance(nodes, LimitCurves):
         return at, slice(None)
-    _, firsts, places = np.unique(axis.passed(at[0]), return_index=True, return_inverse=True)
-    return at[:, firsts], places
+    places = axis.passed(at[0])
+    flats = np.full(len(axis.steps) + 1, -np.inf)
+    flats[places] = at[0]
+    return flats[None], places
 
 
 def _finite_part(curves: RegressionCurves | LimitCurves) -> RegressionCurves:
@@ -154,10 +151,15 @@ class AveragedCurves(Curves):
         group = groups[0, 0]
         mixture, covariance = self._mixtures[group], self._estimate.curve_covariance
         finite, k = _finite_part(mixture.nodes), covariance.n_baseline
-        at, weights, _ = np.broadcast_arrays(at, weights, groups)
-        gradient = np.zeros((len(at), self.n_parameters))
+        every, every_weight, _ = np.broadcast_arrays(at, weights, groups)
+        gradient = np.zeros((len(every), self.n_parameters))
         on_nodes = gradient[:, self._starts[group] : self._starts[group + 1]]
         for family in mixture.families:
+            at, weights = every, every_weight
+            if len(every) == 1:
+                at, flats = _distinct(mixture.nodes, family, every)
+                if not isinstance(flats, slice):
+                    weights = np.bincount(flats, every_weight[0], at.size).astype(float)[None]
             on_alpha = np.empty(at.shape)
             for part in batches(at.shape[1], 8 * len(family) * len(at)):
                 u = mixture.nodes.link_scale(family[:, None], at[:, part].reshape(1, -1))

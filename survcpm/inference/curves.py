@@ -7,7 +7,6 @@ from functools import cached_property, partial
 import numpy as np
 
 from survcpm.arrays import Bools, Floats, Ints
-from survcpm.inference.interpolation import Interpolation
 from survcpm.inference.rough_band import rough_band
 from survcpm.inference.variance import BATCH
 from survcpm.inference.wald import critical_value, root
@@ -78,10 +77,6 @@ class Curves(ABC):
         """NaN for what was read inside an assay's cell."""
         axis = self.axis(groups[0, 0])
         return values if axis.highs is None else np.where(axis.is_hidden(at), np.nan, values)
-
-    def condensed(self) -> "tuple[Curves, Interpolation] | None":
-        """For very many curves: a few, from whose averages all of theirs can be interpolated."""
-        return None
 
     def counts(self, group: int) -> tuple[RiskTable, int] | None:
         """The risk table behind a group, and its stratum there."""

@@ -16,6 +16,7 @@ _ANGLES = np.pi * (np.arange(_ORDER) + 0.5) / _ORDER
 _NODES = (1 + np.cos(_ANGLES)) / 2
 _TO_NODES = np.cos(np.outer(np.arange(_ORDER), _ANGLES)) * (2 / _ORDER)
 _TO_NODES[0] /= 2
+_CLOSE = 1e-7  # A spline baseline's means are themselves integrated to about this.
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +56,15 @@ class Interpolation:
         places = self.panels[:, None] * _ORDER + np.arange(_ORDER)
         starts = _ORDER * np.arange(len(places) + 1)
         return sparse.csr_array((self.weights.ravel(), places.ravel(), starts))
+
+    def follows(self, values: Floats) -> bool:
+        """Whether values of shape (nodes, m) are smooth enough: their last terms are negligible."""
+        by_panel = values.T.reshape(values.shape[1], -1, _ORDER)
+        sizes = np.abs(by_panel)
+        # Positive values must keep their digits even where they are small.
+        scale = sizes.min(axis=2) if (values > 0).all() else sizes.max(axis=2)
+        close = np.abs(by_panel @ _TO_NODES[-1]) <= _CLOSE * scale
+        return bool(close.all() and np.isfinite(values).all())
 
     def to_rows(self, values: Floats) -> Floats:
         """From (nodes, m) to (n, m). What is constant over a panel stays exactly so."""

@@ -9,7 +9,7 @@ from survcpm.arrays import Floats, Ints
 from survcpm.deferred import special
 from survcpm.errors import DataError
 from survcpm.inference.curves import Curves
-from survcpm.inference.reading import GradientReadout, Interval
+from survcpm.inference.reading import GradientReadout, Interval, Readout
 from survcpm.inference.wald import wald_p
 from survcpm.likelihoods.axis import Axis
 
@@ -34,13 +34,17 @@ class RestrictedMean(GradientReadout):
     """
 
     rough_factor = 1.0
-    is_average = True
 
     def __init__(self, at: Floats, origin: float = -np.inf, extend: bool = False) -> None:
         self.at, self.origin, self.extend = at, origin, extend
 
     def cost(self, curves: Curves, axis: Axis) -> int:
         return 4 * (600 if axis.smooth else len(axis.steps)) + curves.n_parameters
+
+    def for_all(self, curves: Curves, *, errors: bool) -> Readout:
+        from survcpm.inference.many_means import interpolated_means
+
+        return interpolated_means(self, curves, errors) or self
 
     def _rule(self, curves: Curves, groups: Ints, tau: float) -> tuple[Floats, Floats, Floats]:
         """(base, nodes, weights), where the area is base + the sum of weights * S(nodes)."""

@@ -32,11 +32,13 @@ class Readout(ABC):
     needs_estimate = True
     # Whether it reads neither an axis's steps nor a gradient, and so can take all groups at once.
     mixes_families = False
-    # Whether it adds up the curve over many steps, so that `Curves.condensed` serves for it.
-    is_average = False
     # For a curve estimated from intervals alone: what the delta method's error must be multiplied
     # by to give valid limits. NaN if no such number is known.
     rough_factor = np.nan
+
+    def for_all(self, curves: Curves, *, errors: bool) -> "Readout":
+        """Itself, or one that has done the work that all these groups share."""
+        return self
 
     def passes_end(self, curves: Curves, groups: Ints) -> bool:
         """Whether some estimate is NaN because it needs the curve past its axis's end."""
@@ -112,8 +114,7 @@ class GradientReadout(Readout):
 def read(curves: Curves, readout: Readout, alpha: float | None) -> Floats:
     """Estimate, se, lower and upper, as (4, groups, m); only the first if `alpha` is None."""
     _check_size(curves, readout)
-    if alpha is None and readout.is_average and (few := curves.condensed()):
-        return few[1].to_rows(read(few[0], readout, None)[0])[None]
+    readout = readout.for_all(curves, errors=alpha is not None)
     families = _families(curves, readout)
     if len(families) == 1:
         return read_groups(curves, readout, families[0], alpha)

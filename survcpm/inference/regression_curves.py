@@ -12,8 +12,6 @@ from survcpm.likelihoods.protocol import Baseline
 from survcpm.likelihoods.risk_table import RiskTable
 from survcpm.likelihoods.smooth_baseline import SmoothBaseline
 
-_MANY_STEPS = 64
-
 
 class RegressionCurves(Curves):
     """One curve for each row of the standardised `x`, of shape (G, p), in its stratum."""
@@ -45,16 +43,7 @@ class RegressionCurves(Curves):
     def at_nodes(self, nodes: Interpolation) -> "RegressionCurves":
         """The curves at the nodes, where x is left as 0."""
         x = np.zeros((len(nodes.eta), self.x.shape[1]))
-        return RegressionCurves(
-            self.baseline, self.parameter_covariance, x, nodes.eta, nodes.strata
-        )
-
-    def condensed(self) -> tuple[Curves, Interpolation] | None:
-        # With few steps there is nothing to gain, and a smooth curve's mean may be infinite.
-        if (axis := self.axis(0)).smooth or len(axis.steps) < _MANY_STEPS:
-            return None
-        nodes = Interpolation.of(self.eta, self.strata)
-        return None if nodes is None else (self.at_nodes(nodes), nodes)
+        return type(self)(self.baseline, self.parameter_covariance, x, nodes.eta, nodes.strata)
 
     def link_scale(self, groups: Ints, at: Floats) -> Floats:
         """α(at) + η"""

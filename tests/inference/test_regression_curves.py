@@ -7,6 +7,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import survcpm as sc
 from survcpm.inference.curves import Curves
+from survcpm.inference.many_means import interpolated_means
+from survcpm.inference.means import RestrictedMean
 from survcpm.inference.regression_curves import RegressionCurves
 
 
@@ -17,17 +19,46 @@ def cohort(n):
     return pd.DataFrame({"x": x, "t": time, "e": rng.random(n) < 0.8, "site": np.arange(n) % 2})
 
 
+def assert_interpolated_means_are_exact(curves, monkeypatch):
+    def read():
+        return pd.concat([curves.rmst([9, 80]), curves.mean(), curves.rmst(9, intervals=False)])
+
+    with np.errstate(all="ignore"):
+        assert interpolated_means(RestrictedMean(np.array([9.0, 80])), curves._curves, True)
+    found = read()
+    monkeypatch.delattr(RestrictedMean, "for_all")
+    expected = read()
+    # Each row's own integral of a spline errs by up to 2e-7; a sum over steps is exact.
+    error = 5e-7 if curves._curves.axis(0).smooth else 1e-9
+    assert_allclose(found["estimate"], expected["estimate"], rtol=error)
+    pd.testing.assert_frame_equal(found, expected, rtol=100 * error, atol=1e-7)
+
+
 @pytest.mark.parametrize("link", ["logit", "probit", "loglog", "cloglog", "cauchit"])
-@pytest.mark.parametrize("right", ["x", "x + strata(site)"])
-def test_interpolated_means_equal_those_summed_for_each_row(link, right):
-    data = cohort(1500)
-    curves = sc.cpm(f"t ~ {right}", data, link=link).predict(data)
-    assert curves._curves.condensed() is not None
-    few = sc.cpm(f"t ~ {right}", data, link=link).predict(data[:30])
-    assert few._curves.condensed() is None
-    for read in (lambda c: c.mean(intervals=False), lambda c: c.rmst([9, 80], intervals=False)):
-        expected = read(few)["estimate"]
-        assert_allclose(read(curves)["estimate"][: len(expected)], expected, rtol=1e-9)
+@pytest.mark.parametrize(
+    ("right", "options"),
+    [
+        ("x", {}),
+        ("x + I(x * x) + strata(site)", {"robust": True}),
+        ("x + strata(site)", {"baseline": sc.Spline(2)}),
+    ],
+)
+def test_interpolated_means_equal_those_summed_for_each_row(link, right, options, monkeypatch):
+    data = cohort(900)
+    curves = sc.cpm(f"t ~ {right}", data, link=link, **options).predict(data)
+    assert_interpolated_means_are_exact(curves, monkeypatch)
+
+
+def test_so_do_those_averaged_over_a_random_intercept(monkeypatch):
+    data = cohort(400).assign(id=np.arange(400) // 8).eval("t = t * (1 + id % 5)")
+    curves = sc.cpm("t ~ x + (1 | id)", data).predict(data, marginal=True)
+    assert_interpolated_means_are_exact(curves, monkeypatch)
+
+
+def test_means_that_rise_too_steeply_are_not_interpolated():
+    data = cohort(900).eval("t = (t / 50) ** 30")
+    fit = sc.aft("t ~ x", data, link="loglog", baseline="log")
+    assert_allclose(fit.predict(data).mean().se[:9], fit.predict(data[:9]).mean().se, rtol=1e-12)
 
 
 def test_an_interpolated_mean_before_the_first_event_is_exactly_its_horizon():
