@@ -20,6 +20,8 @@ from survcpm.likelihoods.shrinkage import Shrinkage
 _TOLERANCE = 1e-7
 # A column must be fitted once its gradient is forecast to reach this share of its lasso.
 _DUE = 0.93
+# Past this share of the columns, fitting the rest costs less than checking them.
+_NEARLY_ALL = 0.7
 # Stretches are sized so that a step leaves about this share of the error. A forecast of which
 # columns enter holds for fewer points than the information does.
 _AIMED_RATE = 0.08
@@ -96,7 +98,7 @@ class Path:
                 needed[np.argmax(forecast - bar)] = True
                 if working is not None and overdue is not always:
                     needed |= working.chosen  # So that retries end.
-                working = _WorkingSet(self.problem, needed | (needed.mean() > 0.9))
+                working = _WorkingSet(self.problem, needed | (needed.mean() > _NEARLY_ALL))
             stretch = pace.settle(working, ahead, last, older) or working.climb(
                 working.extrapolate(last, older, ahead[:1]), ahead[0]
             )

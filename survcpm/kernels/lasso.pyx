@@ -7,7 +7,8 @@ it does not slow down when columns are nearly collinear.
 """
 
 from libc.math cimport INFINITY, copysign, fabs, hypot, sqrt
-from scipy.linalg.cython_blas cimport daxpy, dtpsv
+
+from survcpm.kernels.products cimport add_column_sums, add_combination, total
 
 import numpy as np
 
@@ -27,20 +28,47 @@ cdef struct Search:
     double* change
     double* pull  # The gradient of the smooth part, at slopes + change.
     double* sign  # 0 for a slope that is not free.
-    double* factor  # Lower triangular, packed by rows.
+    double* factor  # Lower triangular, with rows p apart.
+    double* spread  # A step, in the order of the columns.
     double* step  # In the order of `free`.
     int* free
 
 
 cdef inline double* row_of(Search* s, Py_ssize_t i) noexcept nogil:
-    return s.factor + i * (i + 1) // 2
+    return s.factor + i * s.p
 
 
-cdef void substitute(Search* s, char* transpose, double* vector) noexcept nogil:
-    """Solve with the factor ("T", as BLAS reads it by columns) or with its transpose ("N")."""
-    cdef int one = 1
-    if s.m:
-        dtpsv("U", transpose, "N", &s.m, s.factor, vector, &one)
+cdef void forward(Search* s, double* vector) noexcept nogil:
+    """Solve with the factor, four rows at a time."""
+    cdef double sums[4]
+    cdef const double* row
+    cdef int first, height, i, j
+    for first in range(0, s.m, 4):
+        height = min(s.m - first, 4)
+        sums[0] = sums[1] = sums[2] = sums[3] = 0.0
+        add_column_sums(row_of(s, first), s.p, height, first, vector, sums)
+        for i in range(first, first + height):
+            row = row_of(s, i)
+            for j in range(first, i):
+                sums[i - first] += row[j] * vector[j]
+            vector[i] = (vector[i] - sums[i - first]) * (1.0 / row[i])
+
+
+cdef void backward(Search* s, double* vector) noexcept nogil:
+    """Solve with the factor's transpose."""
+    cdef double negated[4]
+    cdef const double* row
+    cdef int first, i, j, stop = s.m
+    while stop:
+        first = (stop - 1) // 4 * 4
+        for i in range(stop - 1, first - 1, -1):
+            row = row_of(s, i)
+            vector[i] *= 1.0 / row[i]
+            negated[i - first] = -vector[i]
+            for j in range(first, i):
+                vector[j] -= row[j] * vector[i]
+        add_combination(row_of(s, first), s.p, stop - first, first, negated, vector)
+        stop = first
 
 
 cdef double distance_to_zero(Search* s, int count, int* first_out) noexcept nogil:
@@ -58,13 +86,28 @@ cdef double distance_to_zero(Search* s, int count, int* first_out) noexcept nogi
 
 
 cdef void move(Search* s, int count, double length) noexcept nogil:
-    cdef int i, j, one = 1
+    cdef int i, j
     cdef double amount
     for i in range(count):
         j, amount = s.free[i], -length * s.step[i]
         s.change[j] -= amount
         s.pull[j] += amount * s.ridge[j]
-        daxpy(&s.p, &amount, <double*>s.information + <Py_ssize_t>j * s.p, &one, s.pull, &one)
+        add_combination(s.information + <Py_ssize_t>j * s.p, 0, 1, s.p, &amount, s.pull)
+
+
+cdef void move_mostly_free(Search* s, double length) noexcept nogil:
+    """As `move`, for Newton's step. What that does to the free slopes' pulls is known."""
+    cdef int i, j
+    for j in range(s.p):
+        s.spread[j] = 0.0
+    for i in range(s.m):
+        j = s.free[i]
+        s.spread[j] = length * s.step[i]
+        s.change[j] += s.spread[j]
+        s.pull[j] -= length * (s.pull[j] - s.lasso[j] * s.sign[j])
+    for j in range(s.p):
+        if s.sign[j] == 0.0:
+            s.pull[j] -= total(s.information + <Py_ssize_t>j * s.p, s.spread, s.p)
 
 
 cdef void hold(Search* s, int place) noexcept nogil:
@@ -101,7 +144,7 @@ cdef bint release(Search* s, int j, double sign) noexcept nogil:
         s.free[s.m], row = j, row_of(s, s.m)
         for i in range(s.m):
             row[i] = column[s.free[i]]
-        substitute(s, "T", row)
+        forward(s, row)
         pivot = column[j] + s.ridge[j]
         for i in range(s.m):
             pivot -= row[i] * row[i]
@@ -113,7 +156,7 @@ cdef bint release(Search* s, int j, double sign) noexcept nogil:
             return False
         for i in range(s.m):
             s.step[i] = -row[i]
-        substitute(s, "N", s.step)
+        backward(s, s.step)
         s.step[s.m], rise = 1.0, 0.0
         for i in range(s.m + 1):
             rise += s.step[i] * (s.pull[s.free[i]] - s.lasso[s.free[i]] * s.sign[s.free[i]])
@@ -154,10 +197,13 @@ cdef bint search(Search* s) noexcept nogil:
         for i in range(s.m):
             j = s.free[i]
             s.step[i] = s.pull[j] - s.lasso[j] * s.sign[j]
-        substitute(s, "T", s.step)
-        substitute(s, "N", s.step)
+        forward(s, s.step)
+        backward(s, s.step)
         length = distance_to_zero(s, s.m, &first)
-        move(s, s.m, min(length, 1.0))
+        if 2 * s.m > s.p:
+            move_mostly_free(s, min(length, 1.0))
+        else:
+            move(s, s.m, min(length, 1.0))
         if length <= 1.0:
             hold(s, first)
             continue
@@ -190,14 +236,15 @@ cdef class Quadratic:
     def __init__(self, information, lasso, ridge, double strength):
         cdef Py_ssize_t j, p = len(lasso)
         self.information, self.lasso, self.ridge = information, lasso, ridge
-        self.work, self.free = np.empty(6 * p + p * (p + 1) // 2), np.empty(p, dtype=np.intc)
+        self.work, self.free = np.empty((7 + p) * p), np.empty(p, dtype=np.intc)
         cdef double* work = &self.work[0]
         for j in range(p):
             work[p + j], work[4 * p + j] = strength * self.ridge[j], 0.0
         self.s = Search(
             p=<int>p, m=0, information=&self.information[0, 0], lasso=work, ridge=work + p,
             slopes=NULL, change=work + 2 * p, pull=work + 3 * p, sign=work + 4 * p,
-            step=work + 5 * p, factor=work + 6 * p, free=&self.free[0]
+            step=work + 5 * p, spread=work + 6 * p, factor=work + 7 * p,
+            free=&self.free[0]
         )
 
     def fill_best_changes(self, const double[:, ::1] gradients, const double[:, ::1] slopes,

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from survcpm.arrays import Bools, Floats, Ints
+from survcpm.kernels.lasso import Quadratic
 from survcpm.likelihoods.information import NotPositiveDefinite, solve_positive
 
 # A strength or curvature that no data can overcome. Infinity would make NaN of 0 × it.
@@ -48,8 +49,6 @@ class Shrinkage:
 
     def stepper(self, information: Floats, strength: float) -> Stepper:
         """`best_change` under many multiples of this penalty, all near `strength` times it."""
-        from survcpm.kernels.lasso import Quadratic  # It loads SciPy's BLAS.
-
         quadratic = Quadratic(np.ascontiguousarray(information), self.lasso, self.ridge, strength)
 
         def steps(gradients: Floats, slopes: Floats, strengths: Floats) -> tuple[Floats, Floats]:
