@@ -1,4 +1,4 @@
-"""The maxima of a partial likelihood under several neighbouring strengths, found together.
+"""The maxima of a likelihood under several neighbouring strengths, found together.
 
 One information matrix, from the middle of the stretch, aims every step (the chord method). The
 gradients are exact, so the maxima are too: the matrix sets only how fast the errors shrink.
@@ -9,6 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from survcpm.arrays import Floats
+from survcpm.errors import ConvergenceError
+from survcpm.estimation.profiled import Profiled
 from survcpm.likelihoods.information import NotPositiveDefinite
 from survcpm.likelihoods.many_slopes import ManySlopes, column_sums
 from survcpm.likelihoods.protocol import Likelihood
@@ -52,28 +54,32 @@ def settle_stretch(
     unit: Shrinkage,
     strengths: Floats,
     middle: Floats,
-    many: ManySlopes,
+    many: ManySlopes | Profiled,
     *,
     with_scores: bool,
 ) -> Stretch | None:
     """The maxima at as many of the first strengths as can be reached; None if there are none.
 
-    `middle` is a guess at the slopes half way along.
+    `middle` is a guess at theta half way along.
     """
     x, weight, count = likelihood.rows.x, likelihood.rows.total_weight, len(strengths)
     evaluation = likelihood.evaluate(middle)
-    steps = unit.stepper(evaluation.information.schur, float(strengths.mean()))
+    information, k = evaluation.information, likelihood.n_baseline
+    thetas = np.empty((count, len(middle)))
+    slopes = thetas[:, k:]
     values, scores = np.empty(count), np.empty((count, x.shape[1] * with_scores))
     moving, rate, first = np.arange(count), 0.0, True
     try:
-        changes, squares = steps(evaluation.gradient[None], middle[None], strengths)
-        slopes, before = middle + changes, np.sqrt(squares / weight)
+        gradient = information.reduce(evaluation.gradient)
+        steps = unit.stepper(information.schur, float(strengths.mean()))
+        changes, squares = steps(gradient[None], middle[None, k:], strengths)
+        slopes[:], before = middle[k:] + changes, np.sqrt(squares / weight)
         while len(moving):
             at = slopes[moving]
             value, score = many.score(x, at)
             gradients = column_sums(x, score)
             changes, squares = steps(gradients, at, strengths[moving])
-            slopes[moving] = at + changes
+            thetas[moving, :k], slopes[moving] = many.baselines(), at + changes
             values[moving] = value + np.einsum("mp,mp->m", gradients, changes) - squares / 2
             sizes = np.sqrt(squares / weight)
             rates = sizes / before
@@ -91,9 +97,9 @@ def settle_stretch(
             going = ~done & (moving < count)
             rate = max(rate, rates[going].max(initial=0.0))
             moving, before, first = moving[going], sizes[going], False
-    except NotPositiveDefinite:
+    except (NotPositiveDefinite, ConvergenceError):
         return None
     if not count:
         return None
     kept = scores[:count] if with_scores else None
-    return Stretch(slopes[:count], values[:count], kept, rate=rate)
+    return Stretch(thetas[:count], values[:count], kept, rate=rate)

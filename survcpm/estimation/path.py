@@ -1,5 +1,6 @@
 """The maxima of one problem under weaker and weaker shrinkage, each started from the last."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,8 +11,10 @@ from survcpm.arrays import Bools, Floats, Ints
 from survcpm.estimation.chord import Stretch, settle_stretch
 from survcpm.estimation.newton import Maximiser, Step
 from survcpm.estimation.problem import Problem, Solution, finish, solve
+from survcpm.estimation.profiled import scorer_for
 from survcpm.estimation.screening import FEW_COLUMNS, LIKELY
-from survcpm.likelihoods.many_slopes import ManySlopes, column_sums
+from survcpm.likelihoods.free import FreeLikelihood
+from survcpm.likelihoods.many_slopes import column_sums, most_sets
 from survcpm.likelihoods.partial import PartialLikelihood
 from survcpm.likelihoods.protocol import Evaluation, Likelihood
 from survcpm.likelihoods.shrinkage import Shrinkage
@@ -25,7 +28,9 @@ _NEARLY_ALL = 0.7
 # Stretches are sized so that a step leaves about this share of the error. A forecast of which
 # columns enter holds for fewer points than the information does.
 _AIMED_RATE = 0.08
-_LONGEST, _LONGEST_FORECAST = 32, 16
+_LONGEST_FORECAST = 16
+# With fewer columns, the information costs less than fitting a baseline at each step would.
+_LEAST_PROFILED = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +90,7 @@ class Path:
         lasso, k, x = self.unit.lasso, self.top.likelihood.n_baseline, self.problem.rows.x
         theta = np.concatenate([self.top.theta[:k], self.top_slopes()])
         last = older = _Anchor(strengths[0], theta, self.top_gradient)
-        pace, working = _Pace(self.top.likelihood, len(x)), None
+        pace, working = _Pace(self.problem, self.top.likelihood), None
         always = overdue = (lasso == 0) | (len(x) <= FEW_COLUMNS)
         strengths = np.ascontiguousarray(strengths)
         while len(strengths):
@@ -125,29 +130,29 @@ def _reach(older: _Anchor, last: _Anchor, strength: float, most: int) -> float:
 
 
 class _Pace:
-    """How many points to find together. Only a partial likelihood takes more than one."""
+    """How many points to find together, under the likelihoods where that pays."""
 
-    def __init__(self, likelihood: Likelihood, n_columns: int) -> None:
-        self._many, self._longest = None, 1
+    def __init__(self, problem: Problem, likelihood: Likelihood) -> None:
+        self._problem, self._longest = problem, most_sets(problem.rows)
+        self._least_columns = math.inf
         if isinstance(likelihood, PartialLikelihood):
-            self._many = ManySlopes(likelihood, n_columns)
-            self._longest = min(_LONGEST, self._many.most)
-        self.length = min(8, self._longest)
+            self._least_columns = 0
+        elif isinstance(likelihood, FreeLikelihood) and likelihood.link.name != "cauchit":
+            self._least_columns = _LEAST_PROFILED
+        self.length = 1 if self._least_columns else min(8, self._longest)
 
     def settle(
         self, working: "_WorkingSet", strengths: Floats, last: _Anchor, older: _Anchor
     ) -> Stretch | None:
         """None leaves the first of the strengths to Newton's method."""
-        if self._many is None:
+        if len(working.columns) < self._least_columns:
+            self.length = 1
             return None
-        whole = bool(working.chosen.all())
+        likelihood, whole = working.newton.likelihood, bool(working.chosen.all())
+        middle = working.extrapolate(last, older, strengths)
+        many = scorer_for(self._problem, likelihood, middle[: likelihood.n_baseline])
         stretch = settle_stretch(
-            working.newton.likelihood,
-            working.unit,
-            strengths,
-            working.extrapolate(last, older, strengths),
-            self._many,
-            with_scores=not whole,
+            likelihood, working.unit, strengths, middle, many, with_scores=not whole
         )
         if stretch is None:
             length = len(strengths) / 4
@@ -155,7 +160,7 @@ class _Pace:
             length = len(stretch.thetas) * min((_AIMED_RATE / (stretch.rate + 1e-9)) ** 0.7, 2.0)
         # The kernels take four sets of slopes at a time.
         self.length = 4 * round(length / 4) if length > 3 else max(round(length), 1)
-        self.length = min(self.length, self._longest, _LONGEST if whole else _LONGEST_FORECAST)
+        self.length = min(self.length, self._longest, self.length if whole else _LONGEST_FORECAST)
         return stretch
 
 

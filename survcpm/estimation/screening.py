@@ -25,7 +25,7 @@ class _ScreenedSolution(Solution):
         vars(self).update(values)
 
     @cached_property
-    def evaluation(self) -> Evaluation:  # type: ignore[override]
+    def evaluation(self) -> Evaluation:
         return self.likelihood.evaluate(self.theta)
 
     @cached_property

@@ -6,6 +6,7 @@ import numpy as np
 
 from survcpm.arrays import Floats, Ints
 from survcpm.estimation.path import Path
+from survcpm.estimation.profiled import Profiled
 from survcpm.inference.estimate import lost_freedom
 
 
@@ -14,6 +15,7 @@ class PathTrace:
 
     def __init__(self, path: Path, strengths: Floats, *, with_freedom: bool = True) -> None:
         self._problem, self._unit, self.strengths = path.problem, path.unit, strengths
+        self._baseline = path.top.theta[: path.top.likelihood.n_baseline]
         self._is_lasso = not path.unit.ridge.any()
         self.slopes = np.empty((len(strengths), path.problem.rows.n_columns))
         self.log_likelihoods = np.empty(len(strengths))
@@ -30,15 +32,17 @@ class PathTrace:
     def freedom(self) -> Floats:
         """The slopes' effective number. With a ridge it can cost more than the path itself."""
         free = (self.slopes != 0) | (self._unit.lasso == 0)
-        counts = free.sum(axis=1, dtype=float)
+        counts, baseline = free.sum(axis=1, dtype=float), self._baseline
         for row in () if self._is_lasso else np.flatnonzero(counts).tolist():
             if row in self._known_freedom:
                 counts[row] = self._known_freedom[row]
                 continue
-            # Only a likelihood with no baseline leaves its information unknown.
             columns = np.flatnonzero(free[row])
-            likelihood = self._problem.family(self._problem.rows.with_columns(columns))
-            information = likelihood.evaluate(self.slopes[row, columns]).information.schur
+            rows, slopes = self._problem.rows.with_columns(columns), self.slopes[row, columns]
+            if len(baseline):
+                baseline = Profiled(self._problem, baseline).climb(rows.x, slopes, baseline).theta
+            at = self._problem.family(rows).evaluate(np.concatenate([baseline, slopes]))
+            information = at.information.schur
             counts[row] = self._freedom(row, columns, information)
         return counts
 

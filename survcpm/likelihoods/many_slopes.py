@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from survcpm.arrays import Floats
+from survcpm.inputs.rows import Rows
 from survcpm.kernels import products
 from survcpm.kernels.threads import in_pieces
 from survcpm.likelihoods.hazards import Hazards
@@ -15,22 +16,16 @@ from survcpm.likelihoods.partial import PartialLikelihood
 
 
 class ManySlopes:
-    """The columns x come with each call, so those of the likelihood do not matter.
+    """The columns x come with each call, so those of the likelihood do not matter."""
 
-    Attributes
-    ----------
-    most
-        How many sets one call may take. Their scores are small, or small beside `n_columns`.
-    """
-
-    def __init__(self, likelihood: PartialLikelihood, n_columns: int) -> None:
-        self._likelihood, n = likelihood, likelihood.rows.n_rows
-        self.most = 4 * min(max(2**17 // n, n_columns // 16, 1), 32)
-        self._scores = np.empty((self.most, n))
+    def __init__(self, likelihood: PartialLikelihood) -> None:
+        self._likelihood, self._scores = likelihood, np.empty((0, 0))
 
     def score(self, x: Floats, slopes: Floats) -> tuple[Floats, Floats]:
         """The value and `Scores.by_predictor` for each row of slopes, good until the next call."""
         m, (p, n) = len(slopes), x.shape
+        if len(self._scores) < m:
+            self._scores = np.empty((m, n))
         values, scores, nested = np.full(m, np.nan), self._scores[:m], self._likelihood.nested
         if nested is not None:
 
@@ -54,6 +49,15 @@ class ManySlopes:
         hazards = Hazards(times.risk_sums(log_risk), self._likelihood.efron)
         value = float(np.einsum("i,i", times.observed, log_risk)) - hazards.log_total
         return value, hazards.expected - times.observed
+
+    def baselines(self) -> Floats:
+        """There are none, for each of the sets in the last call to `score`."""
+        return np.empty((1, 0))
+
+
+def most_sets(rows: Rows) -> int:
+    """How many to score at once, so that the scores are small, or small beside the columns."""
+    return 4 * min(max(2**17 // rows.n_rows, rows.n_columns // 16, 1), 8)
 
 
 def column_sums(x: Floats, scores: Floats) -> Floats:

@@ -13,7 +13,7 @@ from survcpm.arrays import Bools, Floats, Ints
 from survcpm.errors import ConvergenceError, DataError
 from survcpm.estimation.path import Path
 from survcpm.estimation.problem import solve
-from survcpm.inference.cross_validation import WholeSample, total_gain
+from survcpm.inference.cross_validation import held_out_gains, total_gain
 from survcpm.inference.path_trace import PathTrace
 from survcpm.inputs.folds import event_rows, named_folds, random_folds
 from survcpm.inputs.groups import Groups
@@ -228,7 +228,7 @@ def _strengths(
 def _cross_validate(
     path: Path, strengths: Floats, folds: Groups, events: Bools, names: pd.Index
 ) -> tuple[Floats, Floats]:
-    problem, whole, gains = path.problem, WholeSample(path), []
+    problem, gains = path.problem, []
     codes = folds.codes[problem.rows.timeline.order]
     for code, label in enumerate(folds.labels):
         if not events[folds.codes != code].any():
@@ -245,7 +245,7 @@ def _cross_validate(
                     f"Without fold {label!r}, the exempt {name_values(infinite)} has no finite "
                     "estimate. Give it a small penalty with factors=, or merge sparse levels."
                 )
-            gains.append(whole.gains(training, strengths))
+            gains.append(held_out_gains(path, training, strengths))
         except ConvergenceError as error:
             raise ConvergenceError(
                 f"The fit without fold {label!r} failed: more folds, larger strata or a higher "

@@ -45,14 +45,20 @@ def test_every_point_meets_the_conditions_for_a_maximum(n, p, correlation, lams,
         assert llf == pytest.approx(at.value, abs=1e-4)
 
 
-def test_freedom_found_late_is_that_of_the_fit():
-    table, formula = table_of(0, 100, 40, 0.5)
-    path = sc.penalty_path(formula, table, method="efron", l1_ratio=0.5, lams=20)
+@pytest.mark.parametrize(
+    "options", [{"method": "efron"}, {"method": "full"}, {"model": "cpm", "link": "probit"}]
+)
+def test_points_found_together_are_single_fits_with_their_freedom(options):
+    table, formula = table_of(0, 200, 90, 0.5)
+    path = sc.penalty_path(formula, table, l1_ratio=0.5, lams=40, **options)
     path = pickle.loads(pickle.dumps(path))
 
-    for lam, df in path.table["df"].iloc[::6].items():
+    for lam, row in path.table.iloc[[0, 25, 32, 39]].iterrows():
         fit = path.fit(lam)
-        assert df == pytest.approx(fit.aic / 2 + fit.llf, abs=1e-6)
+        n_baseline = fit._fitted.estimate.solution.likelihood.n_baseline
+        assert_allclose(path.params.loc[lam], fit.params, atol=1e-6)
+        assert row["llf"] == pytest.approx(fit.llf, abs=1e-5)
+        assert row["df"] == pytest.approx(fit.aic / 2 + fit.llf - n_baseline, abs=1e-5)
 
 
 @pytest.mark.parametrize("method", ["full", "efron"])

@@ -23,7 +23,7 @@ def test_values_and_gradients_are_those_of_single_evaluations(outcome, method, n
     x, slopes = likelihood.rows.x, np.random.default_rng(0).standard_normal((m, p))
     slopes[-1] *= 400  # Too large for plain sums of risks.
 
-    values, scores = ManySlopes(likelihood, p).score(x, slopes)
+    values, scores = ManySlopes(likelihood).score(x, slopes)
 
     singles = [likelihood.evaluate(own) for own in slopes]
     assert_allclose(values, [single.value for single in singles], rtol=1e-12)
