@@ -29,7 +29,7 @@ CALLS = {
     "50": lambda: cox("rcs(x, 100000)"),
     "1,000,000,000": lambda: cox("C(a):bs(x, 5)", pd.concat([TABLE] * 12, ignore_index=True)),
     "limit of 1,000": lambda: sc.aft("Surv(t, e) ~ x + strata(c)", TABLE, baseline="log"),
-    "2,000": lambda: sc.logrank("Surv(t, e) ~ id", TABLE),
+    "limit of 1,000. Leave out an identifier": lambda: sc.kaplan_meier("Surv(t, e) ~ id", TABLE),
     "limit of 50": lambda: sc.gray_test("Surv(t, e) ~ a", TABLE, cause=True, censored=False),
     "100 causes": lambda: sc.cumulative_incidence("Surv(t, id) ~ 1", TABLE),
     "10,000,000 cells": lambda: sc.chi_square("t ~ a", TABLE),

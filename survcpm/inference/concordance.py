@@ -73,7 +73,7 @@ def fitted_concordance(estimate: Estimate, *, error: bool = True) -> Concordance
     if separation is not None:
         levels = separation.levels(rows.combination(separation.direction))
         ranks = score_ranks(rows.timeline, levels * float(rows.n_rows) + ranks)
-    clusters = None if estimate.clusters is None else estimate.clusters[rows.timeline.order]
+    clusters = estimate.clusters_of(rows)
     return concordance(
         rows.timeline, ranks, rows.weights, clusters, error=error, copies=not estimate.robust
     )

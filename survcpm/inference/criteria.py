@@ -24,6 +24,7 @@ def ratio_test(log_likelihood: float, nested: float, df: int) -> tuple[float, fl
     return statistic, float(chi_square_p(statistic, df))
 
 
-def chi_square_p(statistic: Any, df: int) -> Any:
+def chi_square_p(statistic: Any, df: Any) -> Any:
     """The upper tail; NaN with no degrees of freedom, where there is no test."""
-    return special.chdtrc(df or np.nan, statistic)
+    known = np.where(df, df, np.nan) if isinstance(df, np.ndarray) else df or np.nan
+    return special.chdtrc(known, statistic)

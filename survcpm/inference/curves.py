@@ -128,19 +128,21 @@ class Curves(ABC):
         """The least y with S(y) <= level; NaN if there is none."""
         return self._first(groups, level, lambda at: self.survival(groups, at) <= level)
 
-    def band_crossing(self, groups: Ints, level: Floats, alpha: float, upper: bool) -> Floats:
-        """The same for the band's lower or upper limit."""
+    def band_crossings(self, groups: Ints, level: Floats, alpha: float) -> tuple[Floats, Floats]:
+        """The same for the band's lower and its upper limit."""
 
-        def reached(at: Floats) -> Bools:
-            return self.valid_band(groups, at, alpha)[1 + upper] <= level
+        def first(side: int) -> Floats:
+            return self._first(
+                groups, level, lambda at: self.valid_band(groups, at, alpha)[side] <= level
+            )
 
-        found, axis = self._first(groups, level, reached), self.axis(groups[0, 0])
-        if upper or not axis.rough or axis.lows is None:
-            return found
+        lower, upper, axis = first(1), first(2), self.axis(groups[0, 0])
+        if not axis.rough or axis.lows is None:
+            return lower, upper
         # The lower limit falls where a cell begins; in the first cell, at the origin.
         lows = np.append(axis.lows, axis.end if axis.end < np.inf else np.nan)
         lows[0] = max(axis.start, 0.0 if lows[0] >= 0 else -np.inf)
-        return lows[np.searchsorted(axis.steps, found)]
+        return lows[np.searchsorted(axis.steps, lower)], upper
 
     def _first(self, groups: Ints, level: Floats, reached: Callable[[Floats], Bools]) -> Floats:
         """Bisect for the first value at which something that stays true has become true."""

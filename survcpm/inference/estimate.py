@@ -12,6 +12,7 @@ from survcpm.inference.limit_curves import LimitCurves
 from survcpm.inference.random_sd import RandomSd
 from survcpm.inference.regression_curves import RegressionCurves
 from survcpm.inference.variance import Covariance, ModelCovariance, SandwichCovariance
+from survcpm.inputs.rows import Rows
 from survcpm.likelihoods.information import Information, solve_positive
 from survcpm.likelihoods.protocol import Baseline
 from survcpm.likelihoods.shrinkage import RIGID
@@ -41,6 +42,10 @@ class Estimate:
     def n_clusters(self) -> int | None:
         return None if self.clusters is None else int(self.clusters.max()) + 1
 
+    def clusters_of(self, rows: Rows) -> Ints | None:
+        """The cluster of each of these sorted rows."""
+        return None if self.clusters is None else self.clusters[rows.timeline.order]
+
     @cached_property
     def _curvature(self) -> Floats:
         penalty, slopes = self.solution.solved.penalty, self.solution.finite_slopes
@@ -67,9 +72,8 @@ class Estimate:
         if not self.robust:
             return ModelCovariance(self.information)
         rows = self.solution.solved.rows
-        clusters = None if self.clusters is None else self.clusters[rows.timeline.order]
         scores = self.solution.evaluation.scores
-        return SandwichCovariance(self.information, scores, rows.n_rows, clusters)
+        return SandwichCovariance(self.information, scores, rows.n_rows, self.clusters_of(rows))
 
     @cached_property
     def slope_covariance(self) -> Floats:
@@ -154,6 +158,8 @@ class Estimate:
         eta = kept @ solution.finite_slopes + (0.0 if offset is None else offset)
         if solution.separation is None:
             return RegressionCurves(self.baseline, covariance, x, eta, strata)
+        if solution.separation.held is not None:
+            eta = eta + x @ solution.separation.held
         return LimitCurves(self.limit, self.baseline, covariance, x, eta, strata)
 
 

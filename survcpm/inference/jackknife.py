@@ -76,11 +76,10 @@ class Jackknife:
             )
         return result
 
-    def sum_covariance(self, first: Floats, second: Floats) -> float:
-        """Between two weighted sums of the curve's heights, both within one stratum."""
+    def shares(self, first: Floats, second: Floats) -> Floats:
+        """Each sorted row's share in the covariance of two weighted sums of the curve's heights."""
         totals = self._totals(first)
-        others = totals if np.array_equal(first, second) else self._totals(second)
-        return float((self.masses * totals) @ others)
+        return self.masses * totals * (totals if first is second else self._totals(second))
 
     def _totals(self, amounts: Floats) -> Floats:
         """Each row's influence on the sum of amounts * heights."""

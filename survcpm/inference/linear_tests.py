@@ -71,7 +71,7 @@ def score_statistic(estimate: Estimate, constraints: Floats) -> float:
     model = tested @ inverse @ tested.T
     if not estimate.robust or not len(step):
         return float(step @ solve_positive(model, step))
-    clusters = None if estimate.clusters is None else estimate.clusters[rows.timeline.order]
+    clusters = estimate.clusters_of(rows)
     sandwich = SandwichCovariance(information, evaluation.scores, rows.n_rows, clusters)
     return _sandwich_form(estimate, step, tested @ sandwich.slopes @ tested.T, model)
 

@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from survcpm.arrays import Floats, Ints
-from survcpm.deferred import special
 from survcpm.errors import DataError
+from survcpm.inference.criteria import chi_square_p
 from survcpm.inference.jackknife import Influence
 from survcpm.kernels import group_sums, risk_sets
 from survcpm.likelihoods.risk_table import RiskTable
@@ -52,7 +52,7 @@ class GroupComparison:
 
     @property
     def pvalue(self) -> float:
-        return float(special.chdtrc(self.df, self.statistic)) if self.df else np.nan
+        return float(chi_square_p(self.statistic, self.df))
 
 
 def compare_groups(

@@ -1,4 +1,4 @@
-"""The means of many predicted rows and their errors, interpolated from those of a few."""
+"""The means of many curves and their errors, in time that grows as curves plus steps."""
 
 import numpy as np
 
@@ -6,12 +6,14 @@ from survcpm.arrays import Floats, Ints
 from survcpm.inference.curves import Curves, batches
 from survcpm.inference.interpolation import Interpolation
 from survcpm.inference.means import RestrictedMean
+from survcpm.inference.product_limit import ProductLimit
 from survcpm.inference.reading import read_groups
 from survcpm.inference.regression_curves import RegressionCurves
 from survcpm.likelihoods.axis import Axis
 
 # With fewer, summing each row's own curve is as quick.
 _MANY_STEPS = 64
+_FEW_GROUPS = 4
 
 
 class _KnownMeans(RestrictedMean):
@@ -33,10 +35,33 @@ class _KnownMeans(RestrictedMean):
 
 
 @np.errstate(all="ignore")
-def interpolated_means(mean: RestrictedMean, curves: Curves, errors: bool) -> RestrictedMean | None:
-    """None where that would be no quicker, or not exact."""
-    if not isinstance(curves, RegressionCurves) or not len(mean.at):
-        return None
+def known_means(mean: RestrictedMean, curves: Curves, errors: bool) -> RestrictedMean | None:
+    """None where finding them all at once would be no quicker, or not exact."""
+    if isinstance(curves, ProductLimit) and errors and curves.n_groups > _FEW_GROUPS:
+        return _of_groups(mean, curves)
+    if isinstance(curves, RegressionCurves) and len(mean.at):
+        return _interpolated(mean, curves, errors)
+    return None
+
+
+def _of_groups(mean: RestrictedMean, curves: ProductLimit) -> RestrictedMean:
+    """The groups' gradients do not overlap, so one array holds them all."""
+    estimates, variances = np.empty((2, curves.n_groups, len(mean.at)))
+    for column, tau in enumerate(mean.at):
+        gradient = np.zeros(curves.n_parameters)
+        for group in np.arange(curves.n_groups)[:, None, None]:
+            _, steps, widths = mean.rule(curves, group, tau)
+            gradient[curves.table.timeline.reached(group, steps)] = widths
+        variances[:, column] = curves.covariance_by_group(gradient, gradient)
+    for family in curves.families():
+        estimates[family] = mean.estimate(curves, family[:, None])
+    return _KnownMeans(mean, estimates, variances)
+
+
+def _interpolated(
+    mean: RestrictedMean, curves: RegressionCurves, errors: bool
+) -> RestrictedMean | None:
+    """Many predicted rows' means, from those of a few."""
     if not (axis := curves.axis(0)).smooth and len(axis.steps) < _MANY_STEPS:
         return None
     if (few := Interpolation.of(curves.eta, curves.strata)) is None:

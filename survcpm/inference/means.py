@@ -42,11 +42,11 @@ class RestrictedMean(GradientReadout):
         return 4 * (600 if axis.smooth else len(axis.steps)) + curves.n_parameters
 
     def for_all(self, curves: Curves, *, errors: bool) -> Readout:
-        from survcpm.inference.many_means import interpolated_means
+        from survcpm.inference.many_means import known_means
 
-        return interpolated_means(self, curves, errors) or self
+        return known_means(self, curves, errors) or self
 
-    def _rule(self, curves: Curves, groups: Ints, tau: float) -> tuple[Floats, Floats, Floats]:
+    def rule(self, curves: Curves, groups: Ints, tau: float) -> tuple[Floats, Floats, Floats]:
         """(base, nodes, weights), where the area is base + the sum of weights * S(nodes)."""
         axis = curves.axis(groups[0, 0])
         refuse_undetermined(curves, groups, tau, self.extend)
@@ -61,13 +61,13 @@ class RestrictedMean(GradientReadout):
     def estimate(self, curves: Curves, groups: Ints) -> Floats:
         result = np.empty((len(groups), len(self.at)))
         for column, tau in enumerate(self.at):
-            base, nodes, weights = self._rule(curves, groups, tau)
+            base, nodes, weights = self.rule(curves, groups, tau)
             area = (weights * curves.survival(groups, nodes)).sum(axis=1)
             result[:, column] = base[:, 0] + area
         return result
 
     def gradient(self, curves: Curves, groups: Ints, column: int) -> Floats:
-        _, nodes, weights = self._rule(curves, groups, self.at[column])
+        _, nodes, weights = self.rule(curves, groups, self.at[column])
         return curves.gradient(groups, nodes, weights)
 
     def interval(self, curves: Curves, groups: Ints, estimate: Floats, alpha: float) -> Interval:

@@ -108,9 +108,12 @@ class Probability(PointReadout):
 
     def value(self, curves: Curves, groups: Ints) -> Floats:
         before = self._before(curves, groups)
-        above = curves.survival(groups, self._row)
-        from_below = curves.cdf(groups, self._row) - curves.cdf(groups, before)
-        return np.where(above > 0.5, from_below, curves.survival(groups, before) - above)
+        # Each level's lower side is usually the level under it, so most values serve twice.
+        values, places = np.unique(np.append(before, self.at), return_inverse=True)
+        lower, upper = places.reshape(2, -1)
+        survival, cdf = curves.survival(groups, values[None]), curves.cdf(groups, values[None])
+        above, from_below = survival[:, upper], cdf[:, upper] - cdf[:, lower]
+        return np.where(above > 0.5, from_below, survival[:, lower] - above)
 
     def points(self, curves: Curves, groups: Ints) -> list[tuple[Floats, Floats | float]]:
         return [(self._before(curves, groups), 1.0), (self._row, -1.0)]

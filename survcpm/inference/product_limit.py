@@ -127,26 +127,19 @@ class ProductLimit(Curves):
         return add_by_row(np.maximum(position, where.start), amounts, self.n_parameters)
 
     def gradient_covariance(self, first: Floats, second: Floats) -> Floats:
-        result = np.zeros(len(first))
-        for row, (a, b) in enumerate(zip(first, second, strict=True)):
-            # Each gradient lies within one group, and groups are independent.
-            where = self._span(a)
-            if first is not second and where != self._span(b):
-                continue
-            if self._jackknife is not None:
-                result[row] = self._jackknife.sum_covariance(a, b)
-                continue
-            survival = self._tails[0][where]
-            a = (a[where] * survival)[::-1].cumsum()
-            b = a if first is second else (b[where] * survival)[::-1].cumsum()
-            result[row] = np.einsum("j,j,j", a, b, self._step_variances[where][::-1])
-        return result
+        pairs = ((a, a) for a in first) if first is second else zip(first, second, strict=True)
+        return np.array([self.covariance_by_group(a, b).sum() for a, b in pairs])
 
-    def _span(self, gradient: Floats) -> slice:
-        first = (gradient != 0).argmax()
-        return self.table.positions(
-            int(self.table.timeline.starts.searchsorted(first, "right")) - 1
-        )
+    def covariance_by_group(self, first: Floats, second: Floats) -> Floats:
+        """That of each group's parts of two weighted sums of heights. Groups are independent."""
+        table = self.table
+        if self._jackknife is not None:
+            terms, starts = self._jackknife.shares(first, second), table.timeline.row_starts
+        else:
+            a = table.remaining_sum(first * self._tails[0])
+            b = a if first is second else table.remaining_sum(second * self._tails[0])
+            terms, starts = a * b * self._step_variances, table.timeline.starts
+        return np.add.reduceat(np.append(terms, 0.0), starts[:-1]) * (starts[1:] > starts[:-1])
 
     def limits(
         self, survival: Floats, cdf: Floats, se: Floats, alpha: float
@@ -161,11 +154,12 @@ class ProductLimit(Curves):
     def crossing(self, groups: Ints, level: Floats) -> Floats:
         return self._first_under(self._tails[0], groups, level, falling=True)
 
-    def band_crossing(self, groups: Ints, level: Floats, alpha: float, upper: bool) -> Floats:
-        if (last := self._last_band) is None or last[0] != alpha:  # Each limit asks for it.
+    def band_crossings(self, groups: Ints, level: Floats, alpha: float) -> tuple[Floats, Floats]:
+        if (last := self._last_band) is None or last[0] != alpha:  # It serves every group.
             last = self._last_band = alpha, self.limits(*self._with_errors(slice(None)), alpha)
         # The band can rise again where few are left, so bisection might miss its first crossing.
-        return self._first_under(last[1][1 + upper], groups, level, falling=False)
+        lower, upper = (self._first_under(limit, groups, level, False) for limit in last[1][1:])
+        return lower, upper
 
     def _first_under(self, heights: Floats, groups: Ints, level: Floats, falling: bool) -> Floats:
         timeline, groups = self.table.timeline, np.asarray(groups, dtype=np.intp)

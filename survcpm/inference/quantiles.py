@@ -113,13 +113,9 @@ class Quantile(InvertedReadout):
     def interval(self, curves: Curves, groups: Ints, estimate: Floats, alpha: float) -> Interval:
         """A step function has no density, so its quantile has limits but no standard error."""
         axis = curves.axis(groups[0, 0])
-
-        def crossings(level: Floats) -> Floats:
-            return np.array(
-                [curves.band_crossing(groups, level, alpha, up) for up in (False, True)]
-            )
-
-        lower, upper = self._invert(curves, groups, crossings)
+        lower, upper = self._invert(
+            curves, groups, lambda level: np.array(curves.band_crossings(groups, level, alpha))
+        )
         se = np.full(estimate.shape, np.nan)
         if axis.smooth:
             density = hazard(curves, groups, estimate) * self._level

@@ -62,8 +62,8 @@ class RegressionCurves(Curves):
         alpha = self.link.quantile(level, 1.0 - level) - self.eta[groups]
         return self.baseline.crossing(self.strata[groups[0, 0]], alpha)
 
-    def band_crossing(self, groups: Ints, level: Floats, alpha: float, upper: bool) -> Floats:
-        """For a straight baseline, a root of a quadratic, as in Fieller (1954)."""
+    def band_crossings(self, groups: Ints, level: Floats, alpha: float) -> tuple[Floats, Floats]:
+        """For a straight baseline, the roots of a quadratic, as in Fieller (1954)."""
         baseline, stratum = self.baseline, self.strata[groups[0, 0]]
         if not (
             isinstance(baseline, SmoothBaseline)
@@ -72,7 +72,7 @@ class RegressionCurves(Curves):
             and baseline.places[stratum] >= 0
             and level.all()
         ):
-            return super().band_crossing(groups, level, alpha, upper)
+            return super().band_crossings(groups, level, alpha)
         at = baseline.basis.from_t(np.array([[-1.0, 0.0, 1.0]]))
         variances = critical_value(alpha) ** 2 * self.link_covariance(groups, at, groups, at)
         before, constant, after = variances.T[..., None]
@@ -80,11 +80,12 @@ class RegressionCurves(Curves):
         height, fall = baseline.gamma[baseline.places[stratum]]
         excess = fall * fall - square
         if not (excess > 1e-3 * fall * fall).all():  # The band does not fall all the way.
-            return super().band_crossing(groups, level, alpha, upper)
+            return super().band_crossings(groups, level, alpha)
         t = (self.link.quantile(level, 1.0 - level) - self.eta[groups] - height) / fall
         tilt = linear + square * t
         reach = root(tilt * tilt + excess * (constant + t * (linear + tilt)))
-        return baseline.basis.from_t(t + (tilt + reach if upper else tilt - reach) / excess)
+        lower, upper = baseline.basis.from_t(t + np.array([tilt - reach, tilt + reach]) / excess)
+        return lower, upper
 
     def link_covariance(self, groups: Ints, at: Floats, others: Ints, other_at: Floats) -> Floats:
         """As `covariance`, on the link's scale. It means nothing where α is infinite."""
@@ -108,7 +109,10 @@ class RegressionCurves(Curves):
 
     def covariance(self, groups: Ints, at: Floats, others: Ints, other_at: Floats) -> Floats:
         densities = self.link.density(self.link_scale(groups, at))
-        densities = densities * self.link.density(self.link_scale(others, other_at))
+        alone = others is groups and other_at is at
+        densities = densities * (
+            densities if alone else self.link.density(self.link_scale(others, other_at))
+        )
         return densities * self.link_covariance(groups, at, others, other_at)
 
     def band(self, groups: Ints, at: Floats, alpha: float) -> tuple[Floats, Floats, Floats]:

@@ -17,7 +17,7 @@ class SubdistributionEstimate(Estimate):
     @cached_property
     def curve_covariance(self) -> Covariance:
         rows, scores = self.solution.solved.rows, self.solution.evaluation.scores
-        clusters = None if self.clusters is None else self.clusters[rows.timeline.order]
+        clusters = self.clusters_of(rows)
         return _CurveSandwich(self.baseline.information, scores, rows.n_rows, clusters)
 
 

@@ -10,12 +10,19 @@ from survcpm.arrays import Floats
 from survcpm.kernels.normal import two_tails_in_place
 
 
-@lru_cache(maxsize=16)
 def critical_value(alpha: float) -> float:
     """The z of a two-sided 1 - alpha interval."""
-    if not 0 < alpha < 1:
-        raise ValueError(f"alpha={alpha!r} must lie between 0 and 1: 0.05 gives 95% limits.")
-    return -NormalDist().inv_cdf(alpha / 2)
+    try:
+        if 0 < alpha < 1:
+            return _upper_quantile(float(alpha) / 2)
+    except TypeError:
+        pass
+    raise ValueError(f"alpha={alpha!r} must lie between 0 and 1: 0.05 gives 95% limits.")
+
+
+@lru_cache(maxsize=16)
+def _upper_quantile(tail: float) -> float:
+    return -NormalDist().inv_cdf(tail)
 
 
 def wald_p(estimate: Any, se: Any) -> Floats:

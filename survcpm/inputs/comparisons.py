@@ -1,7 +1,7 @@
 """Compare numbers under the near-tie rule, and labels with the values that a formula names."""
 
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 import numpy as np
@@ -53,6 +53,14 @@ def find_levels(levels: Sequence[object], wanted: Sequence[object]) -> list[int]
             tied = near[same_value(numbers[near], value)]
             found[index] = int(tied[0]) if len(tied) else -1
     return found
+
+
+def find_versus(labels: Sequence[object], label: object) -> int:
+    """The position of the group that versus= names."""
+    place = find_levels(labels, [label])[0] if isinstance(label, Hashable) else -1
+    if place < 0:
+        raise DataError(f"versus={label!r} is not a group: they are {name_values(labels, 12)}.")
+    return place
 
 
 def compare_levels(

@@ -24,7 +24,9 @@ MAX_COLUMNS = 5_000
 # Terms in order of appearance: each as a set, which ignores a:b against b:a, and as written.
 _Terms = dict[frozenset[Variable], tuple[Variable, ...]]
 _INTERCEPT: frozenset[Variable] = frozenset()
-_PLAIN_TERM = re.compile(r" *(1|[A-Za-z_]\w*(\([\w ,=]*\))?) *", re.ASCII)
+# A name, or a call with at most one more inside it.
+_INSIDE = r"[\w ,=.<>!&*/^-]"
+_PLAIN_TERM = re.compile(rf" *(1|[A-Za-z_][\w.]*(\((?:{_INSIDE}|\({_INSIDE}*\))*\))?) *", re.ASCII)
 
 
 @dataclass(frozen=True, eq=False)

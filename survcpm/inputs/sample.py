@@ -9,7 +9,7 @@ import pandas as pd
 from survcpm.arrays import Bools, Floats
 from survcpm.errors import DataError, DroppedRowsWarning, FormulaError, warn
 from survcpm.inputs.columns import any_or_none
-from survcpm.inputs.design import Design, build_design, read_strata
+from survcpm.inputs.design import MAX_LEVELS, Design, build_design, read_strata
 from survcpm.inputs.encoder import Encoder
 from survcpm.inputs.evaluation import Scope, filter_columns, select_rows
 from survcpm.inputs.formula import Formula, formula_columns, parse_formula
@@ -258,4 +258,11 @@ def _read_grouping(scope: Scope, formula: Formula) -> Groups:
             parts[variable.key] = Groups(variable.name, found.codes, found.labels)
     if not parts:
         return Groups("group", np.zeros(len(scope.labels), dtype=np.intp), ("all",))
-    return cross_groups(list(parts.values()))[0]
+    groups = cross_groups(list(parts.values()))[0]
+    if len(groups.labels) > max(MAX_LEVELS, len(groups.codes) * 9 // 10):
+        raise DataError(
+            f"{groups.name!r} makes {len(groups.labels):,} groups, nearly one for each of the "
+            f"{len(groups.codes):,} rows and past the limit of {MAX_LEVELS:,}. Leave out an "
+            "identifier. Group a measurement, as in I(age > 65), or use a regression."
+        )
+    return groups

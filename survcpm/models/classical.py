@@ -12,6 +12,7 @@ from survcpm.arrays import Floats, Ints
 from survcpm.deferred import special
 from survcpm.errors import DataError, FormulaError
 from survcpm.inference import one_way
+from survcpm.inference.criteria import chi_square_p
 from survcpm.inference.one_way import OneWay
 from survcpm.inputs.formula import parse_formula
 from survcpm.inputs.left_side import check_informative
@@ -268,7 +269,7 @@ def _chi_square_test(
         name,
         statistic,
         df,
-        float(special.chdtrc(df, statistic)),
+        float(chi_square_p(statistic, df)),
         Description.of(sample),
         partial(group_frame, groups, table),
         postpone_fit(sample, _PROPORTIONAL_ODDS),

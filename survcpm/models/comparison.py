@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from survcpm.arrays import Floats, Ints
-from survcpm.deferred import special
 from survcpm.errors import ConvergenceError, DataError, warn
 from survcpm.inference import nesting
+from survcpm.inference.criteria import chi_square_p
 from survcpm.inference.random_sd import boundary_p
 from survcpm.inputs.rows import Rows
 from survcpm.inputs.sample import regression_sample
@@ -70,7 +70,7 @@ def compare(*fits: Fit) -> pd.DataFrame:
 def _p(statistic: float, df: float, note: str) -> float:
     if note == _BOUNDARY:
         return float(boundary_p(np.array(statistic), np.array(df)))
-    return float(special.chdtrc(df, statistic))
+    return float(chi_square_p(statistic, df))
 
 
 def compare_links(

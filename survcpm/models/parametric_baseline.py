@@ -20,6 +20,8 @@ from survcpm.likelihoods.parametric import Parametric
 
 MAX_SPLINE_DF = 30
 MAX_BASELINE_PARAMETERS = 2_000
+# With more parameters than this, a step that keeps splines from rising is too slow.
+_MOST_CONSTRAINED = 120
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,9 @@ class Spline:
 def parametric_problem(sample: Sample, rows: Rows, link: Link, baseline: Any) -> Problem:
     if not isinstance(baseline, Spline) and baseline not in ("linear", "log", "exponential"):
         raise ValueError(
-            f"baseline={baseline!r} is not 'free', 'linear', 'log', 'exponential' or sc.Spline(df)."
+            f"baseline={baseline!r} is not 'free', 'linear', 'log', 'exponential' or "
+            "sc.Spline(df). 'log' is the Weibull model with link='loglog', the log-normal with "
+            "'probit', and the log-logistic with 'logit'."
         )
     if baseline == "exponential" and link.name != "loglog":
         raise ValueError(
@@ -99,7 +103,10 @@ def parametric_problem(sample: Sample, rows: Rows, link: Link, baseline: Any) ->
             f"strata({sample.strata.name}) has {len(sample.strata.labels):,} strata, past the "
             f"limit of {MAX_BASELINE_PARAMETERS // basis.size:,} for this baseline. Use cox()."
         )
-    return Problem(rows, Parametric(link, basis))
+    bends = 2 < basis.size <= _MOST_CONSTRAINED / rows.timeline.n_strata
+    return Problem(
+        rows, Parametric(link, basis), stricter=Parametric(link, basis, True) if bends else None
+    )
 
 
 def _refuse_non_positive(sample: Sample, baseline: Any) -> None:

@@ -9,7 +9,7 @@ from survcpm.arrays import Floats
 from survcpm.errors import DataError, FormulaError
 from survcpm.inference import rates
 from survcpm.inference.wald import critical_value
-from survcpm.inputs.comparisons import find_levels
+from survcpm.inputs.comparisons import find_versus
 from survcpm.inputs.messages import name_values
 from survcpm.inputs.sample import Groups, Sample, grouped_sample
 
@@ -62,7 +62,7 @@ def event_rates(
             estimate, log_se = per * events / time, np.sqrt(log_variance)
             exact = [per * limit / time for limit in rates.poisson_limits(events, alpha)]
         else:
-            base = _find(groups, versus)
+            base = find_versus(groups.labels, versus)
             exposure = time / time[base]
             estimate = events / events[base] / exposure
             log_se = np.sqrt(log_variance + log_variance[base])
@@ -94,11 +94,3 @@ def _totals(sample: Sample, groups: Groups) -> tuple[Floats, Floats, Floats]:
         return events, time, 1 / events
     scores = happened - (events / time)[codes] * followed
     return events, time, np.bincount(codes, scores**2) / events**2
-
-
-def _find(groups: Groups, label: Any) -> int:
-    if (place := find_levels(groups.labels, [label])[0]) < 0:
-        raise DataError(
-            f"versus={label!r} is not a group: they are {name_values(groups.labels, 12)}."
-        )
-    return place

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from survcpm.errors import DataError, InfiniteEstimateWarning, warn
+from survcpm.errors import ConvergenceError, DataError, InfiniteEstimateWarning, warn
 from survcpm.estimation.problem import Problem
 from survcpm.estimation.screening import solve_screened
 from survcpm.inference.estimate import Estimate
@@ -165,12 +165,17 @@ def solve_sample(
     sample: Sample, model: Model, robust: bool, problem: Problem, scaling: Scaling
 ) -> Fitted:
     random = sample.random
-    if random is None:
-        solution = solve_screened(problem)
-    else:
-        from survcpm.models.random_intercept import solve_random
+    try:
+        if random is None:
+            solution = solve_screened(problem)
+        else:
+            from survcpm.models.random_intercept import solve_random
 
-        solution = solve_random(problem, random.name, model)
+            solution = solve_random(problem, random.name, model)
+    except ConvergenceError as error:
+        from survcpm.models.no_maximum import limit_or_cause
+
+        solution = limit_or_cause(problem, sample, model, error)
     independent = sample.clusters or random
     estimate = Estimate(solution, robust, None if independent is None else independent.codes)
     return fitted_of(sample, model, scaling, estimate)
@@ -194,6 +199,8 @@ def fitted_of(sample: Sample, model: Model, scaling: Scaling, estimate: Estimate
 
 
 def choose_robust(sample: Sample, robust: bool | None) -> bool:
+    if robust not in (None, True, False):
+        raise ValueError(f"robust={robust!r} is not True, False or None.")
     if sample.clusters is None:
         return not sample.whole_weights if robust is None else bool(robust)
     if robust is not None and not robust:

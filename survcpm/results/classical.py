@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from survcpm.deferred import special
 from survcpm.errors import ConvergenceError, DataError
+from survcpm.inference.criteria import chi_square_p
 from survcpm.inference.linear_tests import likelihood_ratio, score_statistic
 from survcpm.inference.wald import critical_value
 from survcpm.results.description import Description
@@ -111,7 +111,7 @@ def _model_tests(fit: Fit) -> list[list[str]]:
         tests = {"robust score": score_statistic}
     statistics = {name: test(estimate, np.eye(df)) for name, test in tests.items()}
     return [
-        _test_row(f"Model's {name} test (χ²)", statistic, df, float(special.chdtrc(df, statistic)))
+        _test_row(f"Model's {name} test (χ²)", statistic, df, float(chi_square_p(statistic, df)))
         for name, statistic in statistics.items()
     ]
 

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from survcpm.arrays import Floats, Ints
-from survcpm.deferred import special
 from survcpm.errors import DataError, warn
 from survcpm.inference import residuals, schoenfeld
 from survcpm.inference.parallelism import Trend
@@ -21,7 +20,8 @@ from survcpm.results.diagnostic_limits import (
     refuse_shrunk,
 )
 from survcpm.results.fitted import Fitted
-from survcpm.results.frames import frame_of, index_of
+from survcpm.results.frames import frame_of
+from survcpm.results.hypotheses import tests_by_term
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -68,7 +68,7 @@ class DiagnosticMethods:
         transform = choose_transform(fitted, transform)
         trend, terms = Trend.of(estimate.solution, transform), fitted.encoder.terms
         rows = estimate.solution.problem.rows
-        clusters = None if estimate.clusters is None else estimate.clusters[rows.timeline.order]
+        clusters = estimate.clusters_of(rows)
         if robust is None:
             repeated = clusters is not None and np.bincount(clusters[rows.timeline.exact]).max() > 1
             needed = repeated or rows.weights is not None or not fitted.model.is_partial
@@ -80,10 +80,9 @@ class DiagnosticMethods:
         )
         if robust and clusters is not None:
             statistic[df > clusters.max()] = np.nan
-        frame = frame_of(
-            index_of(("statistic", "df", "p"), "sandwich score test" if robust else "score test"),
-            [statistic.copy(), df.astype(int), special.chdtrc(df, statistic)],
-            index_of((*(term.name for term in terms), "total"), "term"),
+        names = (*(term.name for term in terms), "total")
+        frame = tests_by_term(
+            names, statistic, df, "sandwich score test" if robust else "score test"
         )
         frame.attrs |= {"transform": transform, "robust": robust}
         if np.count_nonzero(np.isnan(statistic)):

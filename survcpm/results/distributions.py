@@ -17,7 +17,7 @@ from survcpm.inference.quantiles import Pseudomedian, Quantile
 from survcpm.inference.reading import Readout, read, read_against, warn_of_gaps
 from survcpm.inference.regression_curves import CellCurves
 from survcpm.inference.wald import critical_value
-from survcpm.inputs.messages import name_values
+from survcpm.inputs.comparisons import find_versus
 from survcpm.results.bounds import bounds_by_group
 from survcpm.results.description import Description, to_numbers
 from survcpm.results.frames import column_of, frame_of, index_of, tiled
@@ -297,12 +297,9 @@ class Distributions:
         return self._description.kind == "assay" and options.get("versus") is None
 
     def _find(self, label: Any) -> int:
-        labels = self.groups
-        if isinstance(labels, pd.RangeIndex) and label in labels:
+        if isinstance(self.groups, pd.RangeIndex) and label in range(len(self.groups)):
             return int(label)
-        if label not in (listed := labels.tolist()):
-            raise DataError(f"versus={label!r} is not a group: they are {name_values(listed, 12)}.")
-        return listed.index(label)
+        return find_versus(self.groups.tolist(), label)
 
     @staticmethod
     def _frame(values: Floats, groups: pd.Index, at: Any, n_columns: int) -> pd.DataFrame:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -74,7 +75,7 @@ def measured(fitted: Fitted, contrasts: Floats, alpha: float) -> dict[str, Float
 
 
 def effects(fitted: Fitted, per: Mapping[str, float] | None, alpha: float) -> pd.DataFrame:
-    labels, comparisons, contrasts = effect_contrasts(fitted, dict(per or {}))
+    labels, comparisons, contrasts = effect_contrasts(fitted, per)
     measure, found = measure_of(fitted), measured(fitted, contrasts, alpha)
     columns, index = index_of(tuple(found), measure.name), index_of(tuple(labels), "term")
     frame = frame_of(columns, [np.array(list(found.values()))], index)
@@ -85,9 +86,13 @@ def effects(fitted: Fitted, per: Mapping[str, float] | None, alpha: float) -> pd
     return frame
 
 
-def effect_contrasts(fitted: Fitted, per: dict[str, float]) -> tuple[list[str], list[str], Floats]:
+def effect_contrasts(
+    fitted: Fitted, per: Mapping[str, float] | None
+) -> tuple[list[str], list[str], Floats]:
     """A label, the comparison in words, and the contrast, for each effect."""
-    encoder = fitted.encoder
+    if per is not None and not hasattr(per, "items"):
+        raise DataError(f"per={per!r} must name its terms, as in per={{'age': 10}}.")
+    encoder, per = fitted.encoder, dict({} if per is None else per)
     numeric = [term.name for term in encoder.terms if term.kind == "numeric"]
     for name, unit in per.items():
         if name not in numeric:
@@ -95,8 +100,8 @@ def effect_contrasts(fitted: Fitted, per: dict[str, float]) -> tuple[list[str], 
                 f"per= names {name!r}, which is no plain numeric term of the model."
                 f"{suggest(name, numeric)} Those are: {name_values(numeric, 12) or 'none'}."
             )
-        if not np.isfinite(unit) or unit == 0:
-            raise DataError(f"per= gives {name!r} the unit {unit}: use a number other than 0.")
+        if not isinstance(unit, Real) or not math.isfinite(unit) or unit == 0:
+            raise DataError(f"per= gives {name!r} the unit {unit!r}: use a number other than 0.")
     effects: list[tuple[str, str, Any, Any]] = []
     for term in encoder.terms:
         if term.quartiles is not None:

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from survcpm.arrays import Floats
+from survcpm.inference import criteria
 from survcpm.inference.wald import wald_p
 from survcpm.results import effects, summary
 from survcpm.results.diagnostics import DiagnosticMethods
@@ -65,7 +66,7 @@ class Fit(HypothesisMethods, DiagnosticMethods, RandomMethods, ResamplingMethods
     @property
     def aic(self) -> float:
         """-2 llf + 2 × the number of parameters, the baseline's included."""
-        return 2 * (self._fitted.estimate.n_parameters - self.llf)
+        return criteria.aic(self.llf, self._fitted.estimate.n_parameters)
 
     @property
     def nobs(self) -> int:

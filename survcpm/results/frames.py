@@ -27,10 +27,10 @@ else:
             shaped = values if values.ndim == 2 else ensure_block_shape(values, 2)
             made.append(get_block_type(values.dtype)(shaped, BlockPlacement(places), 2))
         manager = BlockManager(made, [columns, index], verify_integrity=False)
-        return pd.DataFrame._from_mgr(manager, manager.axes)
+        return pd.DataFrame._from_mgr(manager, manager.axes)  # type: ignore[attr-defined]
 
 
-def index_of(labels: Sequence[Hashable], name: str | None = None) -> pd.Index:
+def index_of(labels: Sequence[Hashable] | pd.Index, name: str | None = None) -> pd.Index:
     """An index of these labels. Simulations ask for the same one again and again."""
     if type(labels) is not tuple or len(labels) > _MOST_KEPT_LABELS:
         return pd.Index(labels, name=name, tupleize_cols=False)

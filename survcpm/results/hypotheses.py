@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from survcpm.deferred import special
+from survcpm.arrays import Floats, Ints
 from survcpm.errors import DataError, warn
 from survcpm.inference import linear_tests
 from survcpm.inference.concordance import Concordance, fitted_concordance
+from survcpm.inference.criteria import chi_square_p
 from survcpm.inference.profile import profile_limits
-from survcpm.inference.wald import critical_value, wald_p
+from survcpm.inference.wald import critical_value, wald_limits, wald_p
 from survcpm.inputs.messages import name_values
 from survcpm.inputs.settings import settings_contrast
 from survcpm.inputs.term_hypotheses import term_hypotheses
@@ -60,19 +61,11 @@ class HypothesisMethods(PlotMethods):
         }
         statistic = np.array([found[rows.tobytes()] for rows in hypotheses.values()])
         df = np.array([len(rows) for rows in hypotheses.values()])
-        frame = pd.DataFrame(
-            {
-                "statistic": statistic,
-                "df": df,
-                "p": np.where(df > 0, special.chdtrc(np.maximum(df, 1), statistic), np.nan),
-            },
-            pd.Index(list(hypotheses), name="term"),
-        )
         if fitted.estimate.robust:
             title = f"sandwich {title}"
         elif fitted.estimate.solution.problem.is_penalised:
             title = f"penalised {title}"
-        frame.columns.name = title
+        frame = tests_by_term(tuple(hypotheses), statistic, df, title)
         frame.attrs |= {"test": test, "reason": reason}
         if np.isnan(statistic).any():
             _warn_of_missing_tests(fitted, test, frame.index[np.isnan(statistic)].tolist())
@@ -113,9 +106,10 @@ class HypothesisMethods(PlotMethods):
         else:
             if method == "profile":
                 warn(f"{_SANDWICH}, so these are Wald's limits.", UserWarning)
-            margin = z * fitted.errors
-            lower, upper = fitted.coefficients - margin, fitted.coefficients + margin
-        return pd.DataFrame({"lower": lower, "upper": upper}, fitted.names.view())
+            lower, upper = wald_limits(fitted.coefficients, fitted.errors, alpha)
+        return frame_of(
+            index_of(("lower", "upper")), [np.array([lower, upper])], fitted.names.view()
+        )
 
     def concordance(self) -> Concordance:
         """Harrell's C of the linear predictor in the fitted rows: `.estimate` and `.se`.
@@ -131,6 +125,12 @@ class HypothesisMethods(PlotMethods):
                 "left- or interval-censored rows. Judge the model by anova() or aic."
             )
         return fitted_concordance(fitted.estimate)
+
+
+def tests_by_term(terms: tuple[str, ...], statistic: Floats, df: Ints, title: str) -> pd.DataFrame:
+    """A χ² test for each term."""
+    parts = [statistic.copy(), df.astype(int), chi_square_p(statistic, df)]
+    return frame_of(index_of(("statistic", "df", "p"), title), parts, index_of(terms, "term"))
 
 
 def _choose_test(fitted: Fitted, asked: str | None) -> tuple[str, str]:

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from survcpm.arrays import Floats, Ints
-from survcpm.deferred import special
 from survcpm.errors import DataError, InfiniteEstimateWarning, warn
+from survcpm.inference.criteria import chi_square_p
 from survcpm.inference.estimate import Estimate
 from survcpm.inference.linear_tests import likelihood_ratio, wald_statistic
 from survcpm.inference.periods import fit_by_period, periods_of
@@ -32,7 +32,7 @@ def effects_by_period(
     z, varying = critical_value(alpha), _varying_columns(fitted, terms)
     breaks = _read_breaks(fitted, breaks)
     periods, events = _describe_periods(fitted, breaks)
-    labels, _, contrasts = effect_contrasts(fitted, dict(per or {}))
+    labels, _, contrasts = effect_contrasts(fitted, per)
     shown = np.flatnonzero(contrasts[:, varying].any(axis=1))
     labels = [labels[place] for place in shown]
     estimate, places = fit_by_period(fitted.estimate, breaks, varying)
@@ -73,7 +73,7 @@ def _p_equal(estimate: Estimate, places: Ints) -> float:
     slopes = np.eye(estimate.solution.problem.rows.n_columns)
     constraints = slopes[places[:, 1:].ravel()] - slopes[places[:, :-1].ravel()]
     test = wald_statistic if estimate.robust else likelihood_ratio
-    return float(special.chdtrc(len(constraints), test(estimate, constraints)))
+    return float(chi_square_p(test(estimate, constraints), len(constraints)))
 
 
 def _varying_columns(fitted: Fitted, terms: str | Sequence[str] | None) -> list[int]:

@@ -29,7 +29,7 @@ def standardized_curves(
 def chosen_levels(
     fitted: Fitted, data: dict[str, Any], column: str, values: Sequence[Any] | None
 ) -> list[Any]:
-    if column not in data:
+    if not isinstance(column, str) or column not in data:
         raise FormulaError(
             f"{column!r} is not on the right side of the formula.{suggest(str(column), data)} "
             f"Its columns are: {name_values(list(data), 12) or 'none'}."

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import survcpm as sc
 from survcpm.inference.curves import Curves
-from survcpm.inference.many_means import interpolated_means
+from survcpm.inference.many_means import known_means
 from survcpm.inference.means import RestrictedMean
 from survcpm.inference.regression_curves import RegressionCurves
 
@@ -19,12 +19,12 @@ def cohort(n):
     return pd.DataFrame({"x": x, "t": time, "e": rng.random(n) < 0.8, "site": np.arange(n) % 2})
 
 
-def assert_interpolated_means_are_exact(curves, monkeypatch):
+def assert_known_means_are_exact(curves, monkeypatch):
     def read():
         return pd.concat([curves.rmst([9, 80]), curves.mean(), curves.rmst(9, intervals=False)])
 
     with np.errstate(all="ignore"):
-        assert interpolated_means(RestrictedMean(np.array([9.0, 80])), curves._curves, True)
+        assert known_means(RestrictedMean(np.array([9.0, 80])), curves._curves, True)
     found = read()
     monkeypatch.delattr(RestrictedMean, "for_all")
     expected = read()
@@ -43,16 +43,16 @@ def assert_interpolated_means_are_exact(curves, monkeypatch):
         ("x + strata(site)", {"baseline": sc.Spline(2)}),
     ],
 )
-def test_interpolated_means_equal_those_summed_for_each_row(link, right, options, monkeypatch):
+def test_known_means_equal_those_summed_for_each_row(link, right, options, monkeypatch):
     data = cohort(900)
     curves = sc.cpm(f"t ~ {right}", data, link=link, **options).predict(data)
-    assert_interpolated_means_are_exact(curves, monkeypatch)
+    assert_known_means_are_exact(curves, monkeypatch)
 
 
 def test_so_do_those_averaged_over_a_random_intercept(monkeypatch):
     data = cohort(400).assign(id=np.arange(400) // 8).eval("t = t * (1 + id % 5)")
     curves = sc.cpm("t ~ x + (1 | id)", data).predict(data, marginal=True)
-    assert_interpolated_means_are_exact(curves, monkeypatch)
+    assert_known_means_are_exact(curves, monkeypatch)
 
 
 def test_means_that_rise_too_steeply_are_not_interpolated():
@@ -81,9 +81,9 @@ def test_a_straight_baselines_quantile_limits_equal_those_by_bisection(options, 
     data = cohort(80)
     curves = sc.aft(f"Surv(t, e) ~ {right}", data, **options).predict(data[:6])
     with monkeypatch.context() as patch:
-        patch.setattr(Curves, "band_crossing", None)
+        patch.setattr(Curves, "band_crossings", None)
         found = curves.quantile([0.01, 0.5, 0.99])
-    monkeypatch.setattr(RegressionCurves, "band_crossing", Curves.band_crossing)
+    monkeypatch.setattr(RegressionCurves, "band_crossings", Curves.band_crossings)
     pd.testing.assert_frame_equal(found, curves.quantile([0.01, 0.5, 0.99]), rtol=1e-10)
 
 

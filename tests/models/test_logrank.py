@@ -100,4 +100,4 @@ def test_what_cannot_be_tested_is_refused_with_its_cause(formula, changes, optio
 
 def test_a_measurement_given_as_groups_is_refused():
     with pytest.raises(sc.DataError, match="limit of 2,000"):
-        sc.logrank("Surv(t, e) ~ t", {"t": np.arange(2001), "e": np.ones(2001)})
+        sc.logrank("Surv(t, e) ~ t", {"t": np.arange(4002) // 2, "e": np.ones(4002)})

@@ -149,8 +149,22 @@ def test_groups_read_together_equal_each_estimated_alone(left, weights):
 
     times = [0, 1, 5.5, 10, 11, 12]
     readouts = {"survival": times, "cdf": times, "cumulative_hazard": times, "quantile": [0.2, 0.5]}
+    readouts |= {"rmst": [0.5, 2, together.table().groupby("group")["at"].max().min()]}
     for name, at in readouts.items():
         expected = pd.concat([getattr(one, name)(at) for one in alone], ignore_index=True)
         pd.testing.assert_frame_equal(getattr(together, name)(at), expected, rtol=1e-9, atol=1e-12)
     errors = together.survival(5.5)["se"].to_numpy()
     assert_allclose(together.survival(5.5, versus=0)["se"], np.hypot(errors[1:], errors[0]))
+
+
+def test_an_identifier_as_the_group_is_refused_but_many_small_groups_are_not():
+    data = pd.DataFrame({"t": np.arange(1.0, 3001), "e": 1, "id": np.arange(3000)})
+    with pytest.raises(sc.DataError, match="'id' makes 3,000 groups, nearly one for each"):
+        sc.kaplan_meier("Surv(t, e) ~ id", data)
+    assert len(sc.kaplan_meier("Surv(t, e) ~ I(id // 2)", data).median()) == 1500
+
+
+@pytest.mark.parametrize("alpha", ["0.05", None, [0.05], 95])
+def test_an_alpha_that_is_no_share_is_named(alpha):
+    with pytest.raises(ValueError, match="must lie between 0 and 1"):
+        sc.ecdf("y ~ 1", {"y": [1, 2, 3]}).cdf(2, alpha=alpha)
