@@ -20,6 +20,8 @@ from survcpm.likelihoods.shrinkage import Shrinkage
 # error that its last step leaves is under the first of these, and that step under the second.
 _ERROR = 3e-8
 _LAST_STEP = 1e-5
+# A ridge leaves slopes tiny where the lasso would make them zero, and their digits count too.
+_RIDGE_ERROR = 1e-9
 # A point is given up when a step is more than this share of the one before.
 _SLOWEST = 0.4
 
@@ -68,6 +70,7 @@ def settle_stretch(
     thetas = np.empty((count, len(middle)))
     slopes = thetas[:, k:]
     values, scores = np.empty(count), np.empty((count, x.shape[1] * with_scores))
+    allowed = _RIDGE_ERROR if unit.ridge.any() else _ERROR
     moving, rate, first = np.arange(count), 0.0, True
     try:
         gradient = information.reduce(evaluation.gradient)
@@ -87,7 +90,7 @@ def settle_stretch(
             # Slopes of collinear columns can move further than the predictor does.
             errors = np.maximum(sizes, np.abs(changes).max(axis=1))
             errors *= np.fmin(rates * (1 + first), 1.0)
-            done = (errors <= _ERROR) & (sizes <= _LAST_STEP)
+            done = (errors <= allowed) & (sizes <= _LAST_STEP)
             if with_scores:
                 scores[moving[done]] = score[done]
             if first:

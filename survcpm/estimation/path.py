@@ -140,12 +140,14 @@ class _Pace:
         elif isinstance(likelihood, FreeLikelihood) and likelihood.link.name != "cauchit":
             self._least_columns = _LEAST_PROFILED
         self.length = 1 if self._least_columns else min(8, self._longest)
+        self._rest, self._next_rest = 0, 3
 
     def settle(
         self, working: "_WorkingSet", strengths: Floats, last: _Anchor, older: _Anchor
     ) -> Stretch | None:
         """None leaves the first of the strengths to Newton's method."""
-        if len(working.columns) < self._least_columns:
+        if self._rest or len(working.columns) < self._least_columns:
+            self._rest = max(self._rest - 1, 0)
             self.length = 1
             return None
         likelihood, whole = working.newton.likelihood, bool(working.chosen.all())
@@ -158,9 +160,13 @@ class _Pace:
             length = len(strengths) / 4
         else:
             length = len(stretch.thetas) * min((_AIMED_RATE / (stretch.rate + 1e-9)) ** 0.7, 2.0)
+        if length < 1 and len(strengths) < 4:
+            # Points so far apart share nothing. Try again later, and less and less often.
+            self._rest, self._next_rest = self._next_rest, 2 * self._next_rest
         # The kernels take four sets of slopes at a time.
         self.length = 4 * round(length / 4) if length > 3 else max(round(length), 1)
-        self.length = min(self.length, self._longest, self.length if whole else _LONGEST_FORECAST)
+        longest = self._longest if whole else min(self._longest, _LONGEST_FORECAST)
+        self.length = min(self.length, longest)
         return stretch
 
 
