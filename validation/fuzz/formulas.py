@@ -105,11 +105,12 @@ def fit_formula(text):
     """What a formula makes of new rows must not depend on which others come with them."""
     fit = sc.cpm(text, TABLE)
     str(fit.summary())
-    rows, at = TABLE.drop(fit.dropped), fit.thresholds.index[0]
-    whole, few = (
-        fit.predict(new).cdf(at, intervals=False, extend=True) for new in (rows, rows[:3])
-    )
-    assert_allclose(few["estimate"], whole["estimate"][:3], rtol=1e-7, atol=1e-12)
+    rows = TABLE.drop(fit.dropped)
+    for at in fit.thresholds.index.get_level_values(-1)[:1]:
+        whole, few = (
+            fit.predict(new).cdf(at, intervals=False, extend=True) for new in (rows, rows[:3])
+        )
+        assert_allclose(few["estimate"], whole["estimate"][:3], rtol=1e-7, atol=1e-12)
 
 
 def read_condition(text):
