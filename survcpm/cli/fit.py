@@ -109,8 +109,8 @@ def fit(
 def _read_rows(
     file: Path, columns: list[str], where: Sequence[str], encoding: str | None, sheet: str | None
 ) -> "pd.DataFrame":
-    from survcpm.inputs.evaluation import filter_columns, rows_where, with_quoting_hint
     from survcpm.inputs.files import read_table
+    from survcpm.inputs.filters import filter_columns, rows_where, with_quoting_hint
 
     filtered = [name for condition in where for name in filter_columns(condition)]
     try:

@@ -11,7 +11,7 @@ from survcpm.errors import DataError, DroppedRowsWarning, FormulaError, warn
 from survcpm.inputs.columns import any_or_none
 from survcpm.inputs.design import MAX_LEVELS, Design, build_design, read_strata
 from survcpm.inputs.encoder import Encoder
-from survcpm.inputs.evaluation import Scope, filter_columns, select_rows
+from survcpm.inputs.evaluation import Scope
 from survcpm.inputs.formula import Formula, formula_columns, parse_formula
 from survcpm.inputs.groups import (
     Groups,
@@ -29,11 +29,9 @@ from survcpm.inputs.tables import open_table
 __all__ = [
     "Groups",
     "Sample",
-    "filter_columns",
     "formula_columns",
     "grouped_sample",
     "regression_sample",
-    "select_rows",
 ]
 
 _NO_LABELS = pd.RangeIndex(0)
@@ -57,8 +55,6 @@ class Sample:
         positions unless the data are a pandas frame.
     n_zero_weight
         The number of rows left out for a weight of 0.
-    event_text
-        The event of a ``Surv`` outcome, as an expression.
     causes
         With ``censored=``, the code of each row, that of censoring among them. `outcome.exact`
         then marks an event of any cause.
@@ -78,7 +74,6 @@ class Sample:
     labels: pd.Index
     dropped: pd.Index
     n_zero_weight: int
-    event_text: str | None
     causes: Groups | None = None
     random: Groups | None = None
 
@@ -168,7 +163,6 @@ def _read(
         scope.labels,
         dropped,
         n_zero_weight,
-        left.parts["event"].name if left.kind == "survival" else None,
         causes,
         read_groups(scope, formula.random, identifiers=True) if formula.random else None,
     )

@@ -179,7 +179,6 @@ def _refitted(
         labels=_index(stored_rows["labels"]),
         dropped=_index(stored_rows["dropped"]),
         n_zero_weight=described.n_zero_weight,
-        event_text=None,
         random=groups("random", model.random, stored_rows["random_labels"]),
     )
     timeline = make_timeline(outcome, None if sample.strata is None else sample.strata.codes)

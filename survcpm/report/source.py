@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 
 from survcpm.errors import DataError, FormulaError
-from survcpm.inputs.evaluation import filter_columns, rows_where, with_quoting_hint
 from survcpm.inputs.files import read_table
+from survcpm.inputs.filters import filter_columns, rows_where, with_quoting_hint
 from survcpm.inputs.messages import name_rows, name_values
 from survcpm.inputs.tables import Table, open_table
 from survcpm.inputs.texts import find_lookalikes, fold

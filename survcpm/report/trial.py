@@ -10,10 +10,11 @@ import numpy as np
 import pandas as pd
 
 from survcpm.errors import DataError, DroppedRowsWarning, warn
+from survcpm.inputs.filters import filter_columns, select_rows
 from survcpm.inputs.formula import parse_formula
 from survcpm.inputs.groups import Groups, find_reference
 from survcpm.inputs.messages import name_rows, name_values
-from survcpm.inputs.sample import filter_columns, grouped_sample, regression_sample, select_rows
+from survcpm.inputs.sample import grouped_sample, regression_sample
 from survcpm.inputs.syntax import Expression, parse_expression
 from survcpm.inputs.texts import to_numbers
 from survcpm.report.options import Options, as_term, term_columns

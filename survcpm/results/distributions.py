@@ -13,7 +13,8 @@ from survcpm.inference import probabilities
 from survcpm.inference.conditional import ConditionalCurves
 from survcpm.inference.curves import Curves
 from survcpm.inference.means import RestrictedMean
-from survcpm.inference.quantiles import Pseudomedian, Quantile
+from survcpm.inference.pseudomedian import Pseudomedian
+from survcpm.inference.quantiles import Quantile
 from survcpm.inference.reading import Readout, read, read_against, warn_of_gaps
 from survcpm.inference.regression_curves import CellCurves
 from survcpm.inference.wald import critical_value

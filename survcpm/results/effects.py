@@ -1,4 +1,4 @@
-"""Coefficients as the ratios that clinicians read, and the intercepts in the user's terms."""
+"""Coefficients as the ratios that clinicians read."""
 
 import math
 from collections.abc import Mapping
@@ -125,30 +125,3 @@ def effect_contrasts(
     for contrast, (_, _, columns, weights) in zip(contrasts, effects, strict=True):
         contrast[list(columns)] = weights
     return [effect[0] for effect in effects], [effect[1] for effect in effects], contrasts
-
-
-def intercepts(fitted: Fitted, *, as_thresholds: bool) -> "pd.Series[float]":
-    """α at x = 0 by the cell above each cut, or -α by the cell under it."""
-    curves, parts = fitted.origin_curves(), []
-    for stratum in range(curves.n_groups):
-        axis = curves.axis(stratum)
-        if axis.smooth:
-            raise DataError(
-                "A parametric baseline has no intercept for each value. Use location_scale() or "
-                "predict(), or fit with baseline='free'."
-            )
-        # Mass beyond the last time makes a cell of its own, which is put at its upper end.
-        cells = np.append(axis.steps, np.inf) if axis.end < np.inf else axis.steps
-        with np.errstate(all="ignore"):
-            alpha = curves.link_scale(np.array([[stratum]]), cells[None, :-1])[0]
-        index = fitted.description.from_axis(cells[:-1] if as_thresholds else cells[1:])
-        parts.append(
-            pd.Series(
-                -alpha if as_thresholds else alpha,
-                pd.Index(index, name=fitted.description.outcome_name),
-                name="threshold" if as_thresholds else "intercept",
-            )
-        )
-    if fitted.strata_labels is None:
-        return parts[0]
-    return pd.concat(parts, keys=fitted.strata_labels, names=[fitted.model.strata])

@@ -16,6 +16,7 @@ from survcpm.results.diagnostics import DiagnosticMethods
 from survcpm.results.distributions import Distributions
 from survcpm.results.fitted import Fitted
 from survcpm.results.hypotheses import HypothesisMethods
+from survcpm.results.intercepts import intercepts
 from survcpm.results.location_scale import location_scale
 from survcpm.results.random_intercept import RandomMethods
 from survcpm.results.resampling import ResamplingMethods
@@ -102,12 +103,12 @@ class Fit(HypothesisMethods, DiagnosticMethods, RandomMethods, ResamplingMethods
 
         When the last time is censored, what lies beyond it is the value `inf`.
         """
-        return effects.intercepts(self._fitted, as_thresholds=False)
+        return intercepts(self._fitted, as_thresholds=False)
 
     @property
     def thresholds(self) -> "pd.Series[float]":
         """θ_y of P(Y ≤ y) = G(θ_y - xβ), for every value but the highest, as R's polr prints."""
-        return effects.intercepts(self._fitted, as_thresholds=True)
+        return intercepts(self._fitted, as_thresholds=True)
 
     def effects(
         self, per: Mapping[str, float] | None = None, *, alpha: float = 0.05

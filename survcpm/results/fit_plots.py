@@ -9,6 +9,7 @@ import pandas as pd
 from survcpm.errors import DataError
 from survcpm.results import effects
 from survcpm.results.fitted import Fitted
+from survcpm.results.intercepts import intercepts
 from survcpm.results.partial_effects import partial_effect
 
 if TYPE_CHECKING:
@@ -110,7 +111,7 @@ class PlotMethods:
                 "its intercepts could lie straight. Read them from fit.intercepts."
             )
         # -θ_y is the intercept of P(Y > y), which a parametric baseline describes.
-        thresholds = effects.intercepts(fitted, as_thresholds=True)
+        thresholds = intercepts(fitted, as_thresholds=True)
         points = pd.DataFrame(
             {
                 "group": thresholds.index.get_level_values(0) if fitted.strata_labels else "",

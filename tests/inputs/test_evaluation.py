@@ -8,7 +8,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from survcpm.errors import DataError, DroppedRowsWarning
-from survcpm.inputs.sample import filter_columns, grouped_sample, regression_sample, select_rows
+from survcpm.inputs.filters import filter_columns, select_rows
+from survcpm.inputs.sample import grouped_sample, regression_sample
 
 X = np.array([1.0, 2, 4, 8])
 DATA = {"y": X, "x": X, "k": [0, 1, 2, 1], "arm": ["A", "B", "C", "A"]}

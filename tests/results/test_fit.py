@@ -155,3 +155,9 @@ def test_labels_stay_text_in_a_notebook():
 
     assert "M&lt;b&gt;" in page
     assert "M<b>" not in page
+
+
+def test_a_stratum_with_one_value_has_no_intercept():
+    rows = {"y": [0, 1, 1, 0, 1, 0, 0, 1] * 8 + [1] * 3, "x": np.arange(67) % 5}
+    fit = sc.cpm("y ~ x + strata(s)", rows | {"s": ["a"] * 64 + ["b"] * 3})
+    assert fit.intercepts.index.tolist() == [("a", 1)]

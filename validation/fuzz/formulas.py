@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.testing import assert_allclose, assert_array_equal
 
 import survcpm as sc
-from survcpm.inputs.evaluation import select_rows
+from survcpm.inputs.filters import select_rows
 from survcpm.inputs.sample import regression_sample
 
 ROWS = np.arange(96)

@@ -171,7 +171,6 @@ class Observed:
             labels=self.index,
             dropped=self.index[:0],
             n_zero_weight=0,
-            event_text=formula.left.parts["event"].name if outcome.kind == "survival" else None,
         )
 
 
