@@ -17,6 +17,10 @@ class ConvergenceError(RuntimeError):
     """The maximum of the likelihood was not found."""
 
 
+class UndeterminedError(DataError, ConvergenceError):
+    """The likelihood has no maximum, for a reason in the data that the message names."""
+
+
 class DroppedRowsWarning(UserWarning):
     """Rows with missing values were left out."""
 

@@ -132,7 +132,7 @@ def run_one(seed):
             certify(fit)
             read_out(fit, table)
         except (sc.DataError, sc.ConvergenceError) as error:
-            return type(error).__name__
+            return "DataError" if isinstance(error, sc.DataError) else "ConvergenceError"
     return "maximum" if np.isfinite(fit.params).all() else "infinite estimate"
 
 

@@ -1,12 +1,14 @@
 """A model with its data, and its maximum. Tests and profiles refit variants of one problem."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from survcpm.arrays import Bools, Floats, Ints
 from survcpm.errors import ConvergenceError
+from survcpm.estimation.constrained import Constrained
 from survcpm.estimation.newton import TOLERANCE, Ascent, Failure, Newton, StepRule, plain_step
 from survcpm.estimation.secant import SecantRule
 from survcpm.estimation.separation import Separation, find_separation
@@ -21,6 +23,8 @@ from survcpm.likelihoods.shrinkage import Shrinkage
 # than this for each unit of weight in some direction.
 _USUAL_STEPS = 16
 _COLLAPSED = 1e-9
+# With less information than this, steps stop only because they are lost in rounding.
+_ROUNDING = 1e-15
 _MOST_STEPS = 500
 # A cell on the brink can fill and empty by turns. Either fit will then do.
 _MOST_SUPPORTS = 4
@@ -31,7 +35,8 @@ _PILOT_FROM = 30_000
 class Problem:
     """`firth` adds Firth's penalty to the family's likelihood, in place of a `penalty`.
 
-    `solve` finds `firth_support` itself, and records it in `Solution.solved`.
+    `solve` finds `firth_support` itself, and records it in `Solution.solved`. It falls back on the
+    family `stricter`, whose likelihoods are `Bounded`, if `family` has no maximum.
     """
 
     rows: Rows
@@ -40,6 +45,7 @@ class Problem:
     rule: StepRule = plain_step
     firth: bool = False
     firth_support: Bools | None = None
+    stricter: Family | None = None
 
     @property
     def is_penalised(self) -> bool:
@@ -56,6 +62,11 @@ class Problem:
 
     def with_weights(self, weights: Floats) -> "Problem":
         return replace(self, rows=self.rows.with_weights(weights))
+
+    def stricter_problem(self) -> "Problem | None":
+        if self.stricter is None or self.is_penalised:
+            return None
+        return replace(self, family=self.stricter, rule=Constrained(self.rule), stricter=None)
 
     def newton(self) -> Newton:
         """Climbs the penalised objective. Under Firth's penalty it serves one ascent only."""
@@ -125,6 +136,30 @@ def solve(problem: Problem, start: Floats | None = None) -> Solution:
     """Maximise, from the theta `start` if given. Raises ConvergenceError on failure."""
     if problem.firth:
         return _solve_firth(problem, start)
+    if (stricter := problem.stricter_problem()) is None:
+        return _solve_plain(problem, start)
+    with suppress(ConvergenceError):
+        return _with_known_baseline(_solve_plain(problem, start))
+    return _with_known_baseline(_solve_plain(stricter, None))
+
+
+def _with_known_baseline(solution: Solution) -> Solution:
+    if has_flat_baseline(solution.evaluation):
+        raise _no_maximum(Ascent(solution.theta, solution.evaluation, solution.steps, Failure.FLAT))
+    return solution
+
+
+def has_flat_baseline(evaluation: Evaluation) -> bool:
+    """Whether its information is positive only by rounding, if at all."""
+    block = evaluation.information.block
+    try:
+        block.damped(-10 * _ROUNDING).solve(np.ones(block.size))
+    except NotPositiveDefinite:
+        return True
+    return False
+
+
+def _solve_plain(problem: Problem, start: Floats | None) -> Solution:
     newton = problem.newton()
     likelihood, p = newton.likelihood, problem.rows.n_columns
     ascent = newton.ascend(_start(problem, likelihood) if start is None else start, _USUAL_STEPS)
@@ -134,7 +169,7 @@ def solve(problem: Problem, start: Floats | None = None) -> Solution:
             return _solve_limit(problem, separation)
         if ascent.failure:
             ascent = finish(newton, ascent.theta, ascent.steps)
-        ascent = _settle(newton, ascent)
+        ascent = _settle(problem, newton, ascent)
     return _solution(problem, problem, likelihood, ascent)
 
 
@@ -167,6 +202,9 @@ def _solve_firth(problem: Problem, start: Floats | None) -> Solution:
         reached = support_of(plain, ascent.theta)
         # Rounding decides whether an ascent that runs off ends as a failure.
         ran_off = solution is not None and _collapsed(ascent, problem)
+        flat = problem.stricter is not None and has_flat_baseline(ascent.evaluation)
+        if flat and not ascent.failure:
+            ascent = replace(ascent, failure=Failure.FLAT)
         if not (ascent.failure or ran_off):
             theta = ascent.theta
             evaluation = plain.evaluate(theta, ascent.evaluation.workspace)
@@ -222,7 +260,7 @@ def _start(problem: Problem, likelihood: Likelihood) -> Floats:
     return likelihood.start_near(pilot.likelihood, ascent.theta)
 
 
-def _collapsed(ascent: Ascent, problem: Problem) -> bool:
+def _collapsed(ascent: Ascent, problem: Problem, least: float = _COLLAPSED) -> bool:
     try:
         schur = ascent.evaluation.information.schur
     except NotPositiveDefinite:
@@ -232,7 +270,7 @@ def _collapsed(ascent: Ascent, problem: Problem) -> bool:
     if not schur.size:
         return False
     shifted = schur.copy()
-    shifted.flat[:: len(schur) + 1] -= _COLLAPSED * problem.rows.total_weight
+    shifted.flat[:: len(schur) + 1] -= least * problem.rows.total_weight
     return bool(cholesky(shifted)[1])
 
 
@@ -256,7 +294,7 @@ def _no_maximum(ascent: Ascent) -> ConvergenceError:
     )
 
 
-def _settle(newton: Newton, ascent: Ascent) -> Ascent:
+def _settle(problem: Problem, newton: Newton, ascent: Ascent) -> Ascent:
     """Refuse a likelihood that only levels off: its decrement vanishes, but its steps do not.
 
     That needs no separation if the baseline runs off too, as when a scale shrinks to 0.
@@ -265,7 +303,7 @@ def _settle(newton: Newton, ascent: Ascent) -> Ascent:
     # A faint penalty has a maximum, but it can lie some steps further on.
     for _ in range(4 if newton.penalty is None else 20):
         before, again = ascent.theta[k:], newton.ascend(ascent.theta, _MOST_STEPS)
-        if again.failure:
+        if again.failure or _collapsed(again, problem, _ROUNDING):
             break
         ascent = replace(again, steps=ascent.steps + again.steps)
         if (np.abs(ascent.theta[k:] - before) <= 1e-5 * (1 + np.abs(before))).all():
@@ -286,5 +324,5 @@ def _solve_limit(problem: Problem, separation: Separation) -> Solution:
     newton = limit.newton()
     ascent = finish(newton, newton.likelihood.start())
     if ascent.steps > _USUAL_STEPS or _collapsed(ascent, limit):
-        ascent = _settle(newton, ascent)
+        ascent = _settle(limit, newton, ascent)
     return _solution(problem, limit, newton.likelihood, ascent, separation)

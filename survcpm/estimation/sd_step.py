@@ -4,6 +4,7 @@ For a given sd most of these likelihoods are concave. In sd itself they are conv
 maximum, and near 0 unless that is the maximum.
 """
 
+import math
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -21,6 +22,8 @@ from survcpm.likelihoods.random_intercept import RandomEvaluation, RandomLikelih
 _STIFFENINGS = (0.0, *(4.0**power for power in range(-7, 3)))
 # Under this sd the gradient is too faint to lead away from 0, and a step of `_LEAP` is tried.
 _NEAR_ZERO, _LEAP = 0.02, 0.2
+# Clusters of more weight than this tell smaller values of sd from 0, so both of those shrink.
+_SMALL_CLUSTER = 100
 
 
 @dataclass(frozen=True)
@@ -39,9 +42,11 @@ class SdRule:
         sd, direction = likelihood.sd(theta), np.zeros(len(theta))
         if likelihood.family.nodes is None and evaluation.posterior.mean_error > 30 * TOO_ROUGH:
             return Step(direction, np.nan)  # sd has run off, past all that the nodes can follow.
-        if sd < _NEAR_ZERO and block.edge[0] < 0:
-            direction[likelihood.n_baseline - 1] = _LEAP
-            return Step(direction, -block.edge[0] * _LEAP * _NEAR_ZERO)
+        size = likelihood.rows.total_weight / len(evaluation.posterior.nodes)
+        unit = min(1.0, math.sqrt(_SMALL_CLUSTER / size))
+        if sd < unit * _NEAR_ZERO and block.edge[0] < 0:
+            direction[likelihood.n_baseline - 1] = unit * _LEAP
+            return Step(direction, -block.edge[0] * unit**2 * _LEAP * _NEAR_ZERO)
         bounded = partial(_bounded, maximise, sd + _LEAP)
         return self.rule(likelihood, theta, evaluation, bounded)
 

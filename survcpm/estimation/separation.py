@@ -32,12 +32,16 @@ class Separation:
         For each slope: 0 if its estimate is finite, ±inf, or NaN if even its sign is open.
     kept
         Columns enough to fit what is left; they include all those with finite estimates.
+    held
+        None if the direction orders the outcomes. Otherwise the limit keeps the problem's strata,
+        and has these slopes, far along the direction, in its offset.
     """
 
     edges: Floats
     direction: Floats
     limits: Floats
     kept: Ints
+    held: Floats | None = None
 
     def levels(self, score: Floats) -> Ints:
         """Rank the scores along `direction`, with ties."""
@@ -64,7 +68,6 @@ def find_separation(likelihood: Likelihood, movable: Bools) -> Separation | None
         span = np.linalg.qr(edges.T)[0]
     if not len(edges):
         return None
-    dropped = linalg.qr(span.T, mode="r", pivoting=True)[1][: span.shape[1]]
     limits = np.zeros(p)
     for j in np.flatnonzero(np.abs(edges).max(axis=0) > _ZERO):
         reached = []
@@ -78,7 +81,13 @@ def find_separation(likelihood: Likelihood, movable: Bools) -> Separation | None
     edges[:, limits == 0] = 0.0
     direction = random.uniform(1, 2, len(edges)) @ edges
     direction /= np.abs(direction).max()
-    return Separation(edges, direction, limits, np.delete(np.arange(p), dropped))
+    return Separation(edges, direction, limits, spared_columns(span))
+
+
+def spared_columns(span: Floats) -> Ints:
+    """The columns that are left when one goes for each of the p × m directions in `span`."""
+    dropped = linalg.qr(span.T, mode="r", pivoting=True)[1][: span.shape[1]]
+    return np.delete(np.arange(len(span)), dropped)
 
 
 class _Cone:

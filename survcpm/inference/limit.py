@@ -6,6 +6,7 @@ Where neither holds the limit depends on the path, and the curve is not known.
 """
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -15,7 +16,12 @@ from survcpm.estimation.separation import SCORE_TOLERANCE, Separation
 from survcpm.inference.regression_curves import split_by
 from survcpm.inputs.timeline import Timeline
 from survcpm.likelihoods.axis import Axis
+from survcpm.likelihoods.protocol import Likelihood
 from survcpm.likelihoods.risk_table import RiskTable
+
+_INSIDE = 1e-3
+# A curve that moves more slowly than this along a held direction does so only by rounding.
+_STILL = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +54,12 @@ class Limit:
         start = getattr(likelihood, "everywhere", likelihood.start)()
         whole = likelihood.baseline(start, likelihood.evaluate(start))
         axes = [whole.axis(stratum) for stratum in range(timeline.n_strata)]
+        if separation.held is not None:
+            levels = _steady_levels(solution, likelihood)
+            frontiers = [[_known_at((1 + _INSIDE) * level) for level in levels]] * len(
+                separation.edges
+            )
+            return cls(separation, axes, whole.table, frontiers, np.arange(len(axes)), levels)
         partial = not likelihood.n_baseline
         frontiers = [
             [
@@ -83,7 +95,41 @@ class Limit:
 
 def _inner_edges(separation: Separation) -> Floats:
     """Directions just inside the cone: only what all of them say is known."""
-    return separation.edges + 1e-3 * separation.direction
+    return separation.edges + _INSIDE * separation.direction
+
+
+def _steady_levels(solution: Solution, likelihood: Likelihood) -> Floats:
+    """In each stratum, the score of the rows whose curve stays still along a held direction.
+
+    NaN if there are none, as when parts of the baseline move at different rates.
+    """
+    separation, rows = solution.separation, solution.problem.rows
+    assert separation is not None
+    assert separation.held is not None
+    levels, slopes = np.full(rows.timeline.n_strata, np.nan), separation.held.copy()
+    if len(separation.edges) > 1:
+        return levels
+    slopes[separation.kept] += solution.finite_slopes
+    theta = np.concatenate([solution.theta[: likelihood.n_baseline], slopes])
+    with np.errstate(all="ignore"):
+        baseline = likelihood.baseline(theta, likelihood.evaluate(theta))
+    falls = baseline.information.block.solved_border @ separation.direction
+    scores = rows.combination(separation.direction)
+    for stratum, (first, stop) in enumerate(pairwise(rows.timeline.row_starts.tolist())):
+        places, derivatives = baseline.jacobian(stratum, baseline.axis(stratum).steps)
+        rates = (falls[places] * derivatives).sum(axis=-1)[derivatives.any(axis=-1)]
+        if len(rates):
+            nearest = scores[first + np.abs(scores[first:stop] - rates[0]).argmin()]
+            levels[stratum] = nearest if np.abs(rates - nearest).max() < _STILL else np.nan
+    return levels
+
+
+def _known_at(score: float) -> Floats:
+    """The frontier that leaves every curve unknown but those with this score."""
+    if np.isnan(score):
+        return np.array([[-np.inf], [np.inf], [-np.inf]])
+    scores = [-np.inf, score, score + 2 * SCORE_TOLERANCE]
+    return np.array([scores, [np.inf] * 3, [-np.inf, np.inf, -np.inf]])
 
 
 def _frontier(

@@ -7,6 +7,8 @@ import numpy as np
 
 from survcpm.arrays import Floats
 
+_ARCS = 64
+
 
 @dataclass(frozen=True, eq=False)
 class Basis:
@@ -61,6 +63,18 @@ class Basis:
         if self.size > 2:
             result[2:] = self._bends(np.clip(t, self.knots[0], self.knots[-1]), 1)
         return result
+
+    @cached_property
+    def slope_bounds(self) -> Floats:
+        """Combinations that enclose every value of `slopes`: (size, m).
+
+        The slopes are parabolas between knots, and each short arc lies within the corners of its
+        Bézier polygon.
+        """
+        count = len(self.knots)
+        grid = np.interp(np.arange(_ARCS * (count - 1) + 1) / _ARCS, np.arange(count), self.knots)
+        ends, middles = self.slopes(grid), self.slopes((grid[:-1] + grid[1:]) / 2)
+        return np.hstack([ends[:, [0, -1]], 2 * middles - (ends[:, :-1] + ends[:, 1:]) / 2])
 
     def _bends(self, t: Floats, derivative: int) -> Floats:
         knots = np.array(self.knots)

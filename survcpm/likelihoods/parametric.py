@@ -19,16 +19,20 @@ from survcpm.likelihoods.links import Link
 from survcpm.likelihoods.protocol import Evaluation
 from survcpm.likelihoods.smooth_baseline import SmoothBaseline
 
+_LEVEL = 1e-4
+
 
 @dataclass(frozen=True)
 class Parametric:
-    """The family of likelihoods with this link and basis."""
+    """The family of likelihoods with this link and basis. `falling` keeps a spline from rising."""
 
     link: Link
     basis: Basis
+    falling: bool = False
 
     def __call__(self, rows: Rows) -> "ParametricLikelihood":
-        return ParametricLikelihood(rows, self.link, self.basis)
+        kind = FallingLikelihood if self.falling else ParametricLikelihood
+        return kind(rows, self.link, self.basis)
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,9 +85,9 @@ class ParametricLikelihood:
         self._ever_ends, self._ever_lasts = np.zeros((2, timeline.n_strata), dtype=bool)
         self._ever_ends[occupied] = np.logical_or.reduceat(self._has_high, firsts[occupied])
         self._ever_lasts[occupied] = np.logical_or.reduceat(self._has_low, firsts[occupied])
-        self._strata = np.flatnonzero(self._ever_ends & self._ever_lasts)
+        self.strata = np.flatnonzero(self._ever_ends & self._ever_lasts)
 
-        self._n_gamma = basis.size * len(self._strata)
+        self._n_gamma = basis.size * len(self.strata)
         self._full = np.zeros(self._n_gamma + rows.n_columns)
         self._falls = np.arange(1, self._n_gamma, basis.size)
         self.free = np.arange(len(self._full))
@@ -93,7 +97,7 @@ class ParametricLikelihood:
         self.n_baseline = len(self.free) - rows.n_columns
         self.terms: list[Terms] = []
         self.constant = 0.0
-        for place, stratum in enumerate(self._strata):
+        for place, stratum in enumerate(self.strata):
             self._add_terms(place, slice(*timeline.row_starts[stratum : stratum + 2]))
 
     def _add_terms(self, place: int, where: slice) -> None:
@@ -169,7 +173,7 @@ class ParametricLikelihood:
 
     def start_near(self, other: "ParametricLikelihood", theta: Floats) -> Floats:
         # A spline fitted to fewer rows may rise at one of these; so may a far outlier overflow.
-        if np.array_equal(other._strata, self._strata) and (
+        if np.array_equal(other.strata, self.strata) and (
             self.basis.size == 2 or np.isfinite(self.evaluate(theta).value)
         ):
             return theta
@@ -197,12 +201,16 @@ class ParametricLikelihood:
 
     def advance(self, theta: Floats, step: Floats, length: float) -> Floats | None:
         moved = theta + length * step
-        return moved if (self.filled(moved)[self._falls] < 0).all() else None
+        return moved if (self.falls(moved) > 0).all() else None
+
+    def falls(self, theta: Floats) -> Floats:
+        """For each of `strata`, how far α falls for a unit of t, from end knot to end knot."""
+        return -self.filled(theta)[self._falls]
 
     def rivals(self, score: Floats) -> tuple[Ints, Ints]:
         """Only the level of α can run off with the slopes, so each stratum has a single cut."""
         lower, higher = [np.zeros(0, dtype=np.intp)], [np.zeros(0, dtype=np.intp)]
-        for stratum in self._strata:
+        for stratum in self.strata:
             first, stop = self.rows.timeline.row_starts[stratum : stratum + 2]
             ended = first + np.flatnonzero(self._has_high[first:stop])
             lasted = first + np.flatnonzero(self._has_low[first:stop])
@@ -212,7 +220,7 @@ class ParametricLikelihood:
 
     def baseline(self, theta: Floats, evaluation: Evaluation) -> SmoothBaseline:
         places = np.full(self.rows.timeline.n_strata, -1)
-        places[self._strata] = np.arange(len(self._strata))
+        places[self.strata] = np.arange(len(self.strata))
         gamma = self.filled(theta)[: self._n_gamma].reshape(-1, self.basis.size)
         values = self.rows.timeline.values
         seen = (values > (0.0 if self.basis.logarithmic else -np.inf)) & (values < np.inf)
@@ -227,6 +235,24 @@ class ParametricLikelihood:
             self._ever_ends,
             span,
         )
+
+
+class FallingLikelihood(ParametricLikelihood):
+    """Only exact rows keep a spline from rising, and only at their own values."""
+
+    @cached_property
+    def constraints(self) -> Floats:
+        return np.asarray(np.kron(np.eye(len(self.strata)), -self.basis.slope_bounds.T))
+
+    def advance(self, theta: Floats, step: Floats, length: float) -> Floats | None:
+        moved = theta + length * step
+        # A spline that is level throughout is no distribution, so it must not pass for a maximum.
+        sloped = (self.falls(moved) > _LEVEL).all()
+        return moved if sloped and (self.constraints @ moved[: self.n_baseline] > 0).all() else None
+
+    def start_near(self, other: ParametricLikelihood, theta: Floats) -> Floats:
+        near = super().start_near(other, theta)
+        return self.start() if self.advance(near, near, 0.0) is None else near
 
 
 class _Scores:

@@ -8,7 +8,7 @@ from survcpm.kernels import linear
 from survcpm.kernels.censored import COUPLING, LOWER_MASS, LOWER_SLOPE, UPPER_SLOPE
 from survcpm.kernels.quadrature import Z_LOWER_MASS
 from survcpm.likelihoods.information import DenseBlock
-from survcpm.likelihoods.parametric import ParametricLikelihood
+from survcpm.likelihoods.parametric import FallingLikelihood, ParametricLikelihood
 from survcpm.likelihoods.quadrature import Posterior
 from survcpm.likelihoods.random_intercept import (
     RandomEvaluation,
@@ -46,6 +46,15 @@ class ParametricRandom(RandomLikelihood):
             if self.widths is not None:
                 self.widths[terms.places[m:], own] = terms.z[m:]
         self._set_terms(rows, int(np.count_nonzero(self._kinds == linear.DENSITY)), weights)
+
+    @property
+    def constraints(self) -> Floats:
+        """Those of the fixed model."""
+        return (
+            self.fixed.constraints
+            if isinstance(self.fixed, FallingLikelihood)
+            else np.zeros((0, 0))
+        )
 
     def evaluate(self, theta: Floats, workspace: Floats | None = None) -> RandomEvaluation:
         fixed, k = self.fixed, self.fixed.n_baseline

@@ -51,7 +51,8 @@ def add_random_intercept(problem: Problem, sample: Sample, model: Model) -> Prob
     else:
         family = RandomIntercept(FreeRandom, Intervals(model.link), groups.codes, nodes)
         rule = ActiveSet(choose_random_set)
-    return replace(problem, family=family, rule=SdRule(rule))
+    stricter = None if problem.stricter is None else replace(family, fixed=problem.stricter)
+    return replace(problem, family=family, rule=SdRule(rule), stricter=stricter)
 
 
 def _refuse_options(problem: Problem, sample: Sample, model: Model, term: str) -> None:
