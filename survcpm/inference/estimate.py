@@ -7,6 +7,7 @@ import numpy as np
 
 from survcpm.arrays import Bools, Floats, Ints
 from survcpm.estimation.problem import Solution, solve
+from survcpm.estimation.screening import ScreenedSolution
 from survcpm.inference.limit import Limit
 from survcpm.inference.limit_curves import LimitCurves
 from survcpm.inference.random_sd import RandomSd
@@ -67,10 +68,27 @@ class Estimate:
         return Information(information.block, information.corner + np.diag(self._curvature))
 
     @cached_property
+    def _part(self) -> tuple[Ints, "Estimate"] | None:
+        """The few columns on which a wide lasso was fitted, and its estimate on those alone."""
+        solution = self.solution
+        if not isinstance(solution, ScreenedSolution) or solution.part is None:
+            return None
+        return solution.chosen, Estimate(solution.part, self.robust, self.clusters)
+
+    def _widened(self, columns: Ints, matrix: Floats, elsewhere: float) -> Floats:
+        full = np.full((len(self.solution.slopes),) * 2, elsewhere)
+        full[np.ix_(columns, columns)] = matrix
+        return full
+
+    @cached_property
     def covariance(self) -> Covariance:
         """That of the solution's theta."""
         if not self.robust:
-            return ModelCovariance(self.information)
+            if self._part is None:
+                return ModelCovariance(self.information)
+            columns, part = self._part
+            slopes = self._widened(columns, part.covariance.slopes, 0.0)
+            return ModelCovariance(self.information, slopes)
         rows = self.solution.solved.rows
         scores = self.solution.evaluation.scores
         return SandwichCovariance(self.information, scores, rows.n_rows, self.clusters_of(rows))
@@ -81,10 +99,20 @@ class Estimate:
         solution = self.solution
         if solution.separation is None and solution.solved.penalty is None:
             return self.covariance.slopes
-        full = np.full((len(solution.slopes),) * 2, np.nan)
-        full[np.ix_(solution.columns, solution.columns)] = self.covariance.slopes
+        if self._part is not None:
+            return self._widened(self._part[0], self._part[1].slope_covariance, np.nan)
+        full = self._widened(solution.columns, self.covariance.slopes, np.nan)
         known = np.isfinite(solution.slopes) & ~self.held
         return np.where(np.outer(known, known), full, np.nan)
+
+    @property
+    def slope_variances(self) -> Floats:
+        """The diagonal of `slope_covariance`."""
+        if self._part is None:
+            return self.slope_covariance.diagonal()
+        variances = np.full(len(self.solution.slopes), np.nan)
+        variances[self._part[0]] = self._part[1].slope_variances
+        return variances
 
     def only_held(self, contrasts: Floats) -> Bools:
         """Contrasts of held slopes alone. Their variance of 0 would pass for proof of no effect."""
@@ -96,9 +124,10 @@ class Estimate:
         A contrast of infinite slopes is finite if it does not move along the separation.
         """
         solution = self.solution
-        kept = contrasts[:, solution.columns]
-        values = kept @ solution.finite_slopes
-        variances = np.einsum("mp,mp->m", kept @ self.covariance.slopes, kept)
+        columns, estimate = self._part or (solution.columns, self)
+        kept = contrasts[:, columns]
+        values = kept @ estimate.solution.finite_slopes
+        variances = np.einsum("mp,mp->m", kept @ estimate.covariance.slopes, kept)
         if self.is_shrunk:
             variances[self.only_held(contrasts)] = np.nan
         if solution.separation is None:
@@ -112,6 +141,8 @@ class Estimate:
     @cached_property
     def n_parameters(self) -> float:
         """Those of the baseline and the slopes, for AIC; a shrunk slope counts as under 1."""
+        if self._part is not None:
+            return self._part[1].n_parameters
         solution = self.solution
         evaluation = solution.evaluation
         if solution.separation is not None:

@@ -101,7 +101,7 @@ class Fitted:
 
     @cached_property
     def errors(self) -> Floats:
-        return np.sqrt(self.estimate.slope_covariance.diagonal()) / self.scaling.scales
+        return np.sqrt(self.estimate.slope_variances) / self.scaling.scales
 
     @cached_property
     def random_sd(self) -> RandomSd | None:

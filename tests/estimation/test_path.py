@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose
 
 import survcpm as sc
 from survcpm.estimation.problem import solve
+from survcpm.inference.estimate import Estimate
 
 
 def table_of(seed, n, p, correlation):
@@ -73,6 +74,37 @@ def test_screened_fit_is_the_fit_of_all_the_columns(method, lam):
     assert screened.log_likelihood == pytest.approx(whole.log_likelihood, abs=1e-8)
     assert_allclose(screened.evaluation.gradient, whole.evaluation.gradient, atol=1e-6)
     assert (fit.bse.isna() == (whole.slopes == 0)).all()
+
+
+@pytest.mark.parametrize("method", ["full", "efron"])
+@pytest.mark.parametrize("cluster", [None, "w"])
+def test_screened_errors_need_no_information_in_the_held_slopes(method, cluster):
+    table, formula = table_of(1, 120, 130, 0.9)
+    fit = sc.cox(formula, table, method=method, cluster=cluster, penalty=sc.ElasticNet(12, 0.9))
+    screened, contrasts = fit._fitted.estimate, np.eye(130)[:-1] - np.eye(130)[1:]
+    whole = Estimate(solve(screened.solution.problem), screened.robust, screened.clusters)
+
+    assert_allclose(screened.slope_variances, whole.slope_covariance.diagonal(), rtol=1e-5)
+    assert_allclose(screened.slope_covariance, whole.slope_covariance, atol=1e-7)
+    assert_allclose(screened.combine(contrasts), whole.combine(contrasts), atol=1e-7)
+    assert screened.n_parameters == pytest.approx(whole.n_parameters)
+    str(fit.summary())
+    assert "evaluation" not in vars(screened.solution)
+    assert_allclose(screened.covariance.slopes, whole.covariance.slopes, atol=1e-7)
+
+
+@pytest.mark.parametrize("link", ["logit", "probit"])
+def test_a_wide_lasso_finds_its_maximum_where_the_baseline_alone_has_none(link):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(150, 34))).add_prefix("x")
+    formula = f"Surv(entry, time, event) ~ {' + '.join(table.columns)}"
+    # The times' long tail comes from x0: without it they look like the far tail of the link.
+    table["x0"] = np.exp(1.2 * rng.normal(size=150))
+    table = table.assign(time=6 * table["x0"] + rng.logistic(size=150), event=1)
+    table = table.assign(entry=rng.uniform(3, 5, 150)).query("time > entry")
+
+    fit = sc.aft(formula, table, link=link, baseline="linear", penalty=sc.ElasticNet(5, 1))
+    assert fit.location_scale().loc["x0", "estimate"] == pytest.approx(6, abs=0.3)
 
 
 def test_screened_fit_takes_the_first_of_equal_columns():
