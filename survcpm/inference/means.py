@@ -54,7 +54,7 @@ class RestrictedMean(GradientReadout):
             return _smooth_rule(curves, groups, max(axis.start, self.origin), tau)
         edges = np.append(axis.steps[: np.searchsorted(axis.steps, tau)], tau)
         edges = edges[np.isfinite(edges)]
-        if not len(edges):
+        if not len(edges) or axis.is_empty:
             return np.full((1, 1), np.nan), np.zeros((1, 0)), np.zeros((1, 0))
         return edges[None, :1], edges[None, :-1], np.diff(edges)[None, :]
 
@@ -130,6 +130,8 @@ def refuse_undetermined(
 ) -> None:
     """Refuse an average over the values up to `tau` when some of them are not known."""
     axis = curves.axis(groups[0, 0])
+    if axis.is_empty:  # Its average is NaN, which need not cost the other groups theirs.
+        return
     _refuse_hidden(axis, tau)
     if axis.is_past_end(np.array(tau)) and not (extend and tau < np.inf):
         raise DataError(_beyond_end(axis, tau))

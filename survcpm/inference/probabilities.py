@@ -17,7 +17,8 @@ from survcpm.likelihoods.links import LINKS
 class PointReadout(Readout):
     """A function of S at a few values.
 
-    It is NaN under a detection limit, and past the axis's end unless `extend`.
+    It is NaN under a detection limit, and past the axis's end unless `extend`. A group with no rows
+    has no curve to extend.
     """
 
     widest_difference = 1.0
@@ -37,9 +38,9 @@ class PointReadout(Readout):
 
     def estimate(self, curves: Curves, groups: Ints) -> Floats:
         values = curves.hide(groups, self._row, self.value(curves, groups))
-        if self.extend or not np.count_nonzero(past := is_past(self._row, curves.end(groups))):
-            return values
-        return np.where(past, np.nan, values)
+        end = curves.end(groups)
+        unknown = end == -np.inf if self.extend else is_past(self._row, end)
+        return np.where(unknown, np.nan, values) if np.count_nonzero(unknown) else values
 
     def passes_end(self, curves: Curves, groups: Ints) -> bool:
         return bool(curves.axis(groups[0, 0]).is_past_end(self.at).any())

@@ -65,6 +65,8 @@ class Pseudomedian(InvertedReadout):
                 u = np.where(unsettled, moved, u)
             return np.where(np.isnan(excess), np.nan, mean)
         values, masses = self._atoms(curves, groups)
+        if not values.size:
+            return np.full(shape, np.nan)
         cdf = np.hstack([np.zeros(shape), masses.cumsum(axis=1)])
         row_starts = cdf.shape[1] * np.arange(len(cdf))[:, None]
 

@@ -60,6 +60,11 @@ class Axis:
             return ~(at <= start)
         return np.isnan(at) | (self.passed(at) > self.passed(np.array([start])))
 
+    @property
+    def is_empty(self) -> bool:
+        """Whether no rows are left to estimate the curve from."""
+        return self.end == -np.inf
+
     def is_past_end(self, at: Floats) -> Bools:
         return is_past(at, self.end)
 

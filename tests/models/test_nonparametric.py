@@ -168,3 +168,24 @@ def test_an_identifier_as_the_group_is_refused_but_many_small_groups_are_not():
 def test_an_alpha_that_is_no_share_is_named(alpha):
     with pytest.raises(ValueError, match="must lie between 0 and 1"):
         sc.ecdf("y ~ 1", {"y": [1, 2, 3]}).cdf(2, alpha=alpha)
+
+
+@pytest.mark.parametrize("extend", [False, True])
+@pytest.mark.parametrize("n_groups", [2, 6])
+def test_a_group_that_start_empties_has_no_readouts_and_costs_the_others_none(n_groups, extend):
+    data = pd.DataFrame({"t": np.arange(1.0, 3 * n_groups + 1), "e": 1})
+    data["g"] = data.index // 3
+    curves = sc.kaplan_meier("Surv(t, e) ~ g", data, start=3.5)
+    others = sc.kaplan_meier("Surv(t, e) ~ g", data[3:])
+
+    points = ("survival", "cdf", "exceedance", "probability", "cumulative_hazard", "rmst")
+    for name, at in [*((name, [5]) for name in points), ("mean", []), ("pseudomedian", [])]:
+        found = getattr(curves, name)(*at, extend=extend)
+        assert found.loc[0, "estimate":].isna().all(), name
+        expected = getattr(others, name)(*at, extend=extend)
+        pd.testing.assert_frame_equal(found[1:].reset_index(drop=True), expected)
+        assert getattr(curves, name)(*at, extend=extend, versus=0)["estimate"].isna().all(), name
+
+
+def test_there_is_no_pseudomedian_given_a_value_that_none_passes():
+    assert sc.ecdf("y ~ 1", {"y": [1, 2, 3]}).pseudomedian(given=3)["estimate"].isna().all()
