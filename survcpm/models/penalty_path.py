@@ -188,8 +188,8 @@ def _trace(
 
 
 def _table(trace: PathTrace, index: pd.Index, counts: Ints, n_infinite: int) -> pd.DataFrame:
-    df = trace.freedom + n_infinite
-    return pd.DataFrame({"n_nonzero": counts, "df": df, "llf": trace.log_likelihoods}, index)
+    columns = {"n_nonzero": counts, "df": trace.freedom + n_infinite, "llf": trace.log_likelihoods}
+    return pd.DataFrame(columns, index.copy())
 
 
 def _own_copy(sample: Sample) -> Sample:

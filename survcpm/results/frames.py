@@ -4,6 +4,7 @@ Those checks take longer than a Kaplan-Meier estimate of a few thousand rows.
 """
 
 from collections.abc import Hashable, Sequence
+from datetime import datetime
 from functools import lru_cache
 from typing import Any
 
@@ -15,10 +16,18 @@ _MOST_KEPT_LABELS = 1_000
 
 if int(pd.__version__.partition(".")[0]) >= 3:
     from pandas.api.internals import create_dataframe_from_blocks as _from_blocks
+
+    def _apart(kept: pd.Index) -> pd.Index:
+        return kept.view()
+
 else:
     from pandas._libs.internals import BlockPlacement
     from pandas.core.internals import BlockManager
     from pandas.core.internals.blocks import ensure_block_shape, get_block_type
+
+    def _apart(kept: pd.Index) -> pd.Index:
+        """Here scripts can write to `columns.values`, which must not rename later results."""
+        return kept._simple_new(kept._data.copy(), kept.name)  # type: ignore[attr-defined]
 
     def _from_blocks(blocks: Any, index: pd.Index, columns: pd.Index) -> pd.DataFrame:
         """The same, for the versions before it was public."""
@@ -32,9 +41,11 @@ else:
 
 def index_of(labels: Sequence[Hashable] | pd.Index, name: str | None = None) -> pd.Index:
     """An index of these labels. Simulations ask for the same one again and again."""
-    if type(labels) is not tuple or len(labels) > _MOST_KEPT_LABELS:
+    small = type(labels) is tuple and len(labels) <= _MOST_KEPT_LABELS
+    # Equal moments can lie in different time zones.
+    if not small or (labels and isinstance(labels[0], datetime)):
         return pd.Index(labels, name=name, tupleize_cols=False)
-    return _kept_index(name, *labels).view()
+    return _apart(_kept_index(name, *labels))
 
 
 @lru_cache(maxsize=256, typed=True)  # The labels 1, 1.0 and True are equal, but print otherwise.

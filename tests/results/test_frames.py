@@ -1,3 +1,5 @@
+from contextlib import suppress
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -44,3 +46,20 @@ def test_changing_a_readout_changes_no_later_one():
         first.columns.name = first.index.name = "changed"
         first["added"] = 1
         assert_frame_equal(read(), expected)
+
+
+def test_writing_into_the_labels_of_one_result_renames_no_later_one():
+    data = {"t": [1.0, 2, 3, 4], "e": [1, 1, 1, 0], "g": list("abab")}
+    curves = sc.kaplan_meier("Surv(t, e) ~ g", data)
+    with suppress(ValueError):  # pandas 3 refuses; pandas 2 allows it, and scripts do it.
+        curves.median().columns.values[2] = curves.groups.values[0] = "renamed"
+
+    later = sc.kaplan_meier("Surv(t, e) ~ g", data).median()
+    assert later.columns[2] == "estimate"
+    assert later["group"].tolist() == ["a", "b"]
+
+
+def test_equal_moments_keep_their_own_time_zone():
+    moment = pd.Timestamp("2020-01-01", tz="UTC")
+    for labels in [(moment,), (moment.tz_convert("+02:00"),)]:
+        assert index_of(labels).dtype == pd.Index(labels).dtype
