@@ -6,18 +6,8 @@ A sum then reads one entry a level, and an update is a few vector additions with
 
 from libc.string cimport memset
 
+from survcpm.kernels.addresses cimport prefetch
 from survcpm.kernels.vector cimport vectorised
-
-
-cdef extern from *:
-    """
-    #if defined(__GNUC__)
-    #define SURVCPM_PREFETCH(address) __builtin_prefetch(address, 1)
-    #else
-    #define SURVCPM_PREFETCH(address) ((void)0)
-    #endif
-    """
-    void prefetch "SURVCPM_PREFETCH"(const void* address) noexcept nogil
 
 
 cdef enum:
