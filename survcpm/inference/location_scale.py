@@ -6,6 +6,7 @@ import numpy as np
 
 from survcpm.arrays import Floats
 from survcpm.inference.estimate import Estimate
+from survcpm.inference.variance import ModelCovariance
 from survcpm.inference.wald import root
 from survcpm.likelihoods.smooth_baseline import SmoothBaseline
 
@@ -40,20 +41,26 @@ class LocationScale:
     def shifts(self, contrasts: Floats) -> tuple[Floats, Floats]:
         """The change in location for each contrast of the standardised columns."""
         k, columns = self.estimate.covariance.n_baseline, self.estimate.solution.columns
-        gradients = np.hstack([np.zeros((len(contrasts), k)), contrasts[:, columns]])
-        gradients[self.estimate.only_held(contrasts)] = np.nan
+        gradients = np.zeros((len(contrasts), k + len(columns)))
+        gradients[:, k:] = contrasts[:, columns]
+        if self.estimate.is_shrunk:
+            gradients[self.estimate.only_held(contrasts)] = np.nan
         return self._scaled(self.estimate.combine(contrasts)[0], gradients)
 
     def location(self, x: Floats, offset: Floats) -> tuple[Floats, Floats]:
         """The location at each standardised row of `x`."""
         basis, estimate = self.baseline.basis, self.estimate
-        curves = estimate.curves(x, offset, np.zeros(len(x), dtype=np.intp))
-        with np.errstate(all="ignore"):
-            u = curves.link_scale(np.arange(len(x))[:, None], basis.from_t(np.zeros((1, 1))))[:, 0]
-        on_gamma = np.broadcast_to(
-            np.eye(1, estimate.covariance.n_baseline), (len(x), estimate.covariance.n_baseline)
-        )
-        values, gradients = self._scaled(u, np.hstack([on_gamma, x[:, estimate.solution.columns]]))
+        solution, k = estimate.solution, estimate.covariance.n_baseline
+        if solution.separation is None and k:
+            u = self.baseline.gamma[0, 0] + x @ solution.finite_slopes + offset
+        else:
+            curves = estimate.curves(x, offset, np.zeros(len(x), dtype=np.intp))
+            with np.errstate(all="ignore"):
+                at = basis.from_t(np.zeros((1, 1)))
+                u = curves.link_scale(np.arange(len(x))[:, None], at)[:, 0]
+        gradients = np.zeros((len(x), estimate.covariance.size))
+        gradients[:, : min(k, 1)], gradients[:, k:] = 1.0, x[:, solution.columns]
+        values, gradients = self._scaled(u, gradients)
         return basis.centre + values, gradients
 
     def covariance(self, gradients: Floats) -> Floats:
@@ -68,6 +75,8 @@ class LocationScale:
 
     def theta_covariance(self) -> Floats:
         covariance = self.estimate.covariance
+        if isinstance(covariance, ModelCovariance):
+            return covariance.information.solve(np.eye(covariance.size))
         gamma = np.arange(covariance.n_baseline)
         cross = covariance.with_slopes(gamma)
         own = covariance.baseline_pairs(*np.broadcast_arrays(gamma[:, None], gamma))

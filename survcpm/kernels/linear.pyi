@@ -1,3 +1,5 @@
+from typing import Any
+
 from survcpm.arrays import Floats
 
 DENSITY: int
@@ -19,3 +21,4 @@ def fill_sums(
     sums_out: Floats,
     slopes_out: Floats | None,
 ) -> float: ...
+def add_sums(link: int, sets: list[Any], full: Floats, room: Floats, sums_out: Floats) -> float: ...

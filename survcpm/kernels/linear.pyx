@@ -53,14 +53,14 @@ cdef vectorised multiply(const double* a, const double* b, Py_ssize_t n,
         out[i] = a[i] * b[i]
 
 
-def fill_sums(int link, int kind, const double[:, ::1] z, Py_ssize_t spans,
-              const double[::1] weights, const double[::1] offset, const double[::1] theta,
-              Py_ssize_t start, Py_ssize_t stop, double[:, ::1] sums_out,
-              double[:, ::1] slopes_out):
+cpdef double fill_sums(int link, int kind, const double[:, ::1] z, Py_ssize_t spans,
+                       const double[::1] weights, const double[::1] offset,
+                       const double[::1] theta, Py_ssize_t start, Py_ssize_t stop,
+                       double[::1] sums_out, double[:, ::1] slopes_out):
     """Add up the weighted terms start:stop, and return their value.
 
     `z` is q x n. Its last `spans` columns, with their share of theta, give the width, and the
-    others give u. `sums_out` gets the q x q information and under it the gradient. `slopes_out`,
+    others give u. `sums_out` gets the q x q information and then the gradient. `slopes_out`,
     unless None, gets each term's slopes in u and in the width. `weights` and `offset` may be None.
     """
     cdef Terms t
@@ -70,9 +70,9 @@ def fill_sums(int link, int kind, const double[:, ::1] z, Py_ssize_t spans,
     cdef bint keep = slopes_out is not None
     cdef double value = 0.0
     cdef const double* block
-    cdef double* information = &sums_out[0, 0]
+    cdef double* information = &sums_out[0]
     with nogil:
-        sums_out[:, :] = 0.0
+        memset(information, 0, q * (q + 1) * sizeof(double))
         while start < stop:
             size = min(<Py_ssize_t>BLOCK, stop - start)
             length, block = size * sizeof(double), &z[0, start]
@@ -98,7 +98,7 @@ def fill_sums(int link, int kind, const double[:, ::1] z, Py_ssize_t spans,
                 multiply(t.upper_slope, &weights[start], size, t.upper_slope)
                 multiply(t.upper_mass, &weights[start], size, t.upper_mass)
             value += total(t.log_probability, &weights[start] if weighted else NULL, size)
-            add_column_sums(block, n, m, size, t.upper_slope, &sums_out[q, 0])
+            add_column_sums(block, n, m, size, t.upper_slope, &sums_out[q * q])
             # The m x m corner is packed at the front for now.
             add_gram(block, n, m, size, t.upper_mass, information)
             if spans and weighted:
@@ -106,11 +106,11 @@ def fill_sums(int link, int kind, const double[:, ::1] z, Py_ssize_t spans,
                 multiply(t.lower_mass, &weights[start], size, t.lower_mass)
                 multiply(t.coupling, &weights[start], size, t.coupling)
             for j in range(m, q):
-                sums_out[q, j] += total(block + j * n, t.lower_slope, size)
+                sums_out[q * q + j] += total(block + j * n, t.lower_slope, size)
                 multiply(block + j * n, t.coupling, size, mixed)
-                add_column_sums(block, n, m, size, mixed, &sums_out[j, 0])
+                add_column_sums(block, n, m, size, mixed, &sums_out[j * q])
                 multiply(block + j * n, t.lower_mass, size, mixed)
-                add_column_sums(block + m * n, n, spans, size, mixed, &sums_out[j, m])
+                add_column_sums(block + m * n, n, spans, size, mixed, &sums_out[j * q + m])
             if keep:
                 memcpy(&slopes_out[0, start], t.upper_slope, length)
                 if spans:
@@ -120,4 +120,29 @@ def fill_sums(int link, int kind, const double[:, ::1] z, Py_ssize_t spans,
             for j in range(i, -1, -1):
                 information[i * q + j] = information[i * m + j]
         fill_upper_triangle(information, q)
+    return value
+
+
+def add_sums(int link, list sets, const double[::1] full, double[::1] room,
+             double[:, ::1] sums_out):
+    """Add whole sets of terms to the information and, under it, the gradient. Return their value.
+
+    Each set has the attributes of `likelihoods.parametric.Terms`. `room` holds q (q + 2) numbers
+    for the widest. In a small fit, a call for each set would cost more than its arithmetic.
+    """
+    cdef const Py_ssize_t[::1] places
+    cdef const double[:, ::1] z
+    cdef Py_ssize_t i, j, q, last = full.shape[0]
+    cdef double value = 0.0
+    for terms in sets:
+        places, z = terms.places, terms.z
+        q = places.shape[0]
+        for i in range(q):
+            room[i] = full[places[i]]
+        value += fill_sums(link, terms.kind, z, terms.spans, terms.weights, terms.offset, room[:q],
+                           0, z.shape[1], room[q:], None)
+        for j in range(q):
+            sums_out[last, places[j]] += room[q * (q + 1) + j]
+            for i in range(q):
+                sums_out[places[j], places[i]] += room[q * (j + 1) + i]
     return value

@@ -9,6 +9,8 @@ import numpy as np
 from survcpm.arrays import Floats, Ints
 from survcpm.kernels.dense import cholesky_solve
 
+_SMALL = 32
+
 
 class NotPositiveDefinite(Exception):
     """The likelihood is flat or convex in some direction, at this point."""
@@ -81,6 +83,14 @@ class DenseBlock(BaselineBlock):
 
     def solve(self, target: Floats) -> Floats:
         return solve_positive(self._matrix, target)
+
+    def solve_at_once(self, corner: Floats, target: Floats) -> Floats | None:
+        if not self.size or len(target) > _SMALL:
+            return None
+        k, whole = self.size, np.empty((len(target),) * 2)
+        whole[:k, :k], whole[k:, k:] = self._matrix, corner
+        whole[:k, k:], whole[k:, :k] = self._border, self._border.T
+        return solve_positive(whole, target)
 
     def inverse_entries(self, i: Ints, j: Ints) -> Floats:
         return self.solve(np.eye(self.size))[i, j]

@@ -19,7 +19,10 @@ from survcpm.likelihoods.links import Link
 from survcpm.likelihoods.protocol import Evaluation
 from survcpm.likelihoods.smooth_baseline import SmoothBaseline
 
+# A spline's α must fall by more than this over a standard deviation of log y.
 _LEVEL = 1e-4
+# Up to this many entries, sets of terms are summed in one call and on one thread.
+_SMALL = 50_000
 
 
 @dataclass(frozen=True)
@@ -56,7 +59,7 @@ class Terms:
 
         def piece(start: int, stop: int) -> tuple[float, Floats]:
             sums = np.empty((q + 1, q))
-            return linear.fill_sums(*fixed, start, stop, sums, slopes), sums
+            return linear.fill_sums(*fixed, start, stop, sums.ravel(), slopes), sums
 
         (value, sums), *others = in_pieces(piece, n, 4 + gram_cost(q))
         for other_value, other_sums in others:
@@ -71,6 +74,7 @@ class ParametricLikelihood:
         self.rows, self.link, self.basis = rows, link, basis
         timeline = rows.timeline
         t = basis.to_t(timeline.values)
+        self._reach = np.abs(t).max(initial=1.0, where=np.isfinite(t))
         self._low = t[timeline.low]
         if timeline.high is None:
             self._high, self._has_high = self._low, timeline.exact
@@ -81,11 +85,11 @@ class ParametricLikelihood:
         self._has_low = self._low > (-np.inf if self._entry is None else self._entry)
 
         firsts = timeline.row_starts[:-1]
-        occupied = np.diff(timeline.row_starts) > 0
+        occupied = timeline.row_starts[1:] > firsts
         self._ever_ends, self._ever_lasts = np.zeros((2, timeline.n_strata), dtype=bool)
         self._ever_ends[occupied] = np.logical_or.reduceat(self._has_high, firsts[occupied])
         self._ever_lasts[occupied] = np.logical_or.reduceat(self._has_low, firsts[occupied])
-        self.strata = np.flatnonzero(self._ever_ends & self._ever_lasts)
+        self.strata = (self._ever_ends & self._ever_lasts).nonzero()[0]
 
         self._n_gamma = basis.size * len(self.strata)
         self._full = np.zeros(self._n_gamma + rows.n_columns)
@@ -98,7 +102,10 @@ class ParametricLikelihood:
         self.terms: list[Terms] = []
         self.constant = 0.0
         for place, stratum in enumerate(self.strata):
-            self._add_terms(place, slice(*timeline.row_starts[stratum : stratum + 2]))
+            self._add_terms(place, slice(*timeline.row_starts[stratum : stratum + 2].tolist()))
+        self._small = [terms for terms in self.terms if terms.z.size <= _SMALL]
+        self._large = [terms for terms in self.terms if terms.z.size > _SMALL]
+        self._metric = rows.total_weight * np.eye(self.n_baseline)
 
     def _add_terms(self, place: int, where: slice) -> None:
         rows, basis = self.rows, self.basis
@@ -106,7 +113,7 @@ class ParametricLikelihood:
         places = np.concatenate([gamma, np.arange(self._n_gamma, len(self._full))])
 
         def add(kind: int, chosen: Bools, t: Floats, sign: float = 1.0) -> None:
-            members = np.flatnonzero(chosen) + where.start
+            members = chosen.nonzero()[0] + where.start
             if not len(members):
                 return
             spans = basis.size - 1 if kind == linear.BETWEEN else 0
@@ -114,8 +121,8 @@ class ParametricLikelihood:
             z[: basis.size] = basis.values(t[members])
 
             def gather(start: int, stop: int) -> None:
-                for j in range(start, stop):
-                    rows.x[j].take(members, out=z[basis.size + j], mode="clip")
+                out = z[basis.size + start : basis.size + stop]
+                rows.x[start:stop].take(members, axis=1, out=out, mode="clip")
 
             in_pieces(gather, rows.n_columns, 2 * len(members))
             if spans:
@@ -125,7 +132,7 @@ class ParametricLikelihood:
             )
             if sign != 1:
                 weights = np.full(len(members), sign) if weights is None else sign * weights
-            own = np.concatenate([places, gamma[1 : 1 + spans]])
+            own = np.concatenate([places, gamma[1 : 1 + spans]]) if spans else places
             self.terms.append(Terms(kind, members, own, z, spans, weights, offset))
             if kind == linear.DENSITY:
                 self._add_jacobian(members, gamma, weights)
@@ -157,18 +164,18 @@ class ParametricLikelihood:
             self.constant -= count * basis.centre + basis.scale * total
 
     def filled(self, theta: Floats) -> Floats:
+        if not self.basis.unit_scale:
+            return theta.copy()
         full = self._full.copy()
         full[self.free] = theta
         return full
 
     def start(self) -> Floats:
         full = self._full.copy()
-        ended = 0.5 * float(self._has_high.mean())
+        ended = 0.5 * np.count_nonzero(self._has_high) / self.rows.n_rows
         full[self._falls - 1] = self.link.quantile(np.array(1 - ended), np.array(ended))
         # A far outlier under a steep α would start the log-log links near overflow.
-        t = self.basis.to_t(self.rows.timeline.values)
-        reach = np.abs(t).max(initial=1.0, where=np.isfinite(t))
-        full[self._falls] = -min(self.link.spread, 8 / reach)
+        full[self._falls] = -min(self.link.spread, 8 / self._reach)
         return full[self.free]
 
     def start_near(self, other: "ParametricLikelihood", theta: Floats) -> Floats:
@@ -181,20 +188,17 @@ class ParametricLikelihood:
 
     def evaluate(self, theta: Floats, workspace: Floats | None = None) -> Evaluation:
         full, size = self.filled(theta), len(self._full)
-        value, sums = self.constant, np.zeros((size + 1, size))
-        for terms in self.terms:
+        sums, widest = np.zeros((size + 1, size)), 2 * self.basis.size + self.rows.n_columns
+        room = np.empty(widest * (widest + 2))
+        value = self.constant + linear.add_sums(self.link.code, self._small, full, room, sums)
+        for terms in self._large:
             own_value, own_sums = terms.sums(self.link, full)
             value += own_value
-            if len(terms.places) == size and not terms.spans:
-                sums += own_sums
-            else:
-                np.add.at(sums, (np.append(terms.places, size)[:, None], terms.places), own_sums)
+            np.add.at(sums, (np.append(terms.places, size)[:, None], terms.places), own_sums)
         gradient, information, k = sums[size], sums[:size], self.n_baseline
         if self.basis.unit_scale:
             gradient, information = gradient[self.free], information[self.free][:, self.free]
-        block = DenseBlock(
-            information[:k, :k], information[:k, k:], self.rows.total_weight * np.eye(k)
-        )
+        block = DenseBlock(information[:k, :k], information[:k, k:], self._metric)
         return Evaluation(
             float(value), gradient, Information(block, information[k:, k:]), _Scores(self, full)
         )

@@ -9,6 +9,7 @@ from survcpm.inference.location_scale import LocationScale
 from survcpm.inference.wald import root
 from survcpm.likelihoods.smooth_baseline import SmoothBaseline
 from survcpm.results.fitted import Fitted
+from survcpm.results.frames import frame_of, index_of
 
 
 def straight_form(fitted: Fitted) -> LocationScale | None:
@@ -36,10 +37,10 @@ def location_scale_terms(fitted: Fitted) -> tuple[pd.Index, Floats, Floats]:
         form.log_scale(),
     ]
     values, gradients = (np.concatenate(side) for side in zip(*parts, strict=True))
-    names = pd.Index(["Intercept", *fitted.encoder.names, "log_scale"])
+    names = index_of(["Intercept", *fitted.encoder.names, "log_scale"])
     return names, values, form.covariance(gradients)
 
 
 def location_scale(fitted: Fitted) -> pd.DataFrame:
     names, values, covariance = location_scale_terms(fitted)
-    return pd.DataFrame({"estimate": values, "se": root(covariance.diagonal())}, names)
+    return frame_of(index_of(["estimate", "se"]), [values, root(covariance.diagonal())], names)

@@ -172,3 +172,27 @@ def test_many_values_from_the_table_equal_few_from_the_sum(link, sd):
     for function in (mixed.cdf, mixed.complement, mixed.density, mixed.by_sd):
         few = np.concatenate([function(half) for half in np.array_split(u, 2)])
         assert_allclose(function(u), few, rtol=0, atol=1e-10)
+
+
+def test_rounding_in_a_huge_hazard_before_entry_is_not_taken_for_likelihood():
+    # The last row dies in its first cell at risk, so however frail it is, its probability is near
+    # 1: the difference of two terms that reach exp(40).
+    data = {"entry": [0, 0, 0, 1], "time": [1, 2, 4, 2], "dead": [1, 1, 0, 1], "id": [0, 0, 0, 1]}
+    sample = regression_sample("Surv(entry, time, dead) ~ (1 | id)", data)
+    problem = pose_problem(sample, Model("cpm", LINKS["loglog"]))[0]
+    z = np.linspace(-9, 9, 4001)
+    risk, weights = np.exp(6 * z), special.softmax(-(z**2) / 2)
+    dies = -np.expm1(-risk)  # The cumulative hazard is 1 and then 2.
+    expected = np.log(weights @ (dies**2 * np.exp(-3 * risk))) + np.log(weights @ dies)
+
+    value = problem.family(problem.rows).evaluate(np.array([0.0, -np.log(2), 6.0])).value
+
+    assert_allclose(value, expected, atol=1e-4)
+
+
+def test_a_pilot_fit_takes_whole_clusters_when_there_are_many():
+    likelihood = posed("time", "free", "logit", table(800))[0]
+    sizes = np.bincount(likelihood.clusters[likelihood.pilot_rows(3)])
+
+    assert set(sizes) == {0, 4}
+    assert len(likelihood.pilot_rows(16)) == 50
