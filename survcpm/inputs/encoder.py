@@ -134,6 +134,10 @@ class Encoder:
         """The reference level of each factor."""
         return {c.name: c.levels[c.reference] for c in self.components if c.kind == "factor"}
 
+    def in_spline(self, column: int) -> bool:
+        """Whether a coefficient is that of a basis function, which means nothing alone."""
+        return any(self.components[place].knots for place, _ in self.recipes[column])
+
     def encode(self, newdata: Any) -> Encoded:
         """Encode new rows: a table, or a dict of arrays or single values."""
         with np.errstate(all="ignore"):

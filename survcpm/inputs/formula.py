@@ -138,6 +138,8 @@ def _read_left_side(text: str) -> LeftSide:
     kind: Literal["observed", "survival", "interval", "assay"]
     if call.calls("Surv"):
         kind, usage = "survival", "Surv(time, event) or Surv(entry, time, event)"
+        if "type" in call.keywords:
+            usage += ", with no type=; left- and interval-censored times go in Interval(low, high)"
         delayed = len(call.arguments) + ("event" in call.keywords) > 2
         names = ("entry", "time", "event") if delayed else ("time", "event", "entry")
         parts = bind_arguments(call, names, ("time", "event"), usage)

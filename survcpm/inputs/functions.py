@@ -38,8 +38,22 @@ DOMAINS = dict.fromkeys(("log", "log2", "log10"), "A logarithm needs values abov
     "sqrt": "A square root needs values of 0 or more",
     "/": "A divisor cannot be 0",
 }
-SUBSTITUTES = dict.fromkeys(("ns", "cr", "cs"), "rcs(x, 4), a natural cubic spline") | {
-    "poly": "x + I(x^2)",
+# What to write for the functions that users of R and patsy reach for.
+_INSTEAD = {
+    "ns cr cs pspline": "rcs(x, 4), a natural cubic spline",
+    "poly pol": "x + I(x^2)",
+    "lsp": "x + pmax(x - 50, 0)",
     "mean": "center(x), which new rows can follow",
-    "std": "scale(x), which new rows can follow",
+    "std sd": "scale(x), which new rows can follow",
+    "cut cut2": "rcs(x, 4) or I(x > 65), or make the column with pd.cut",
+    "relevel": "C(x, reference='Placebo')",
+    "catg": "C(x)",
+    "factor as.factor ordered": "C(x) as a whole term; a numeric outcome is ordinal as it is",
+    "as.numeric as.integer": "I(x), in which a comparison is 0 or 1",
+    "is.na": "a column of your own, from data['x'].isna()",
+    "strat": "strata(x)",
+    "frailty": "(1 | id), a random intercept",
+    "tt": "the plain term, and then call effects_by_period() or plot_schoenfeld()",
+    "ceiling": "ceil(x)",
 }
+SUBSTITUTES = {name: advice for names, advice in _INSTEAD.items() for name in names.split()}

@@ -19,6 +19,7 @@ from survcpm.inputs.timeline import same_value
 from survcpm.kernels import scans
 
 _CENSORING_NAMES = frozenset(("cnsr", "censor", "censored", "is_censored"))
+_MOST_CODES = 20
 _EVENT_WORDS = re.compile(r"dead|death|died|deceased|event|yes|y|true")
 
 
@@ -143,12 +144,20 @@ def _events(scope: Scope, left: LeftSide) -> Bools:
     if np.count_nonzero(happened) + np.count_nonzero(censored) == len(values):
         return happened
     labels = distinct_values(column)[1]
+    if len(labels) > _MOST_CODES and column.levels is None:
+        raise DataError(
+            f"{event.subject} holds {len(labels):,} different numbers, such as "
+            f"{name_values(labels)}, but an event is 0/1 or a comparison. The event comes last in "
+            "Surv(), after the time."
+        )
     likely = [label for label in labels if _EVENT_WORDS.fullmatch(fold(str(label)))]
-    example = likely[0] if likely else 1 if labels[0] == 0 and 1 in labels else labels[-1]
+    # With codes 0, 1 and 2, either of the last two may be death.
+    examples = likely[:1] or (labels[1:3] if labels[0] == 0 and 1 in labels else labels[-1:])
+    ways = " or ".join(_rewrite(left, example) for example in examples)
     raise DataError(
         f"{event.subject} holds {name_values(labels)}, and so is neither 0 nor 1 in "
         f"{scope.rows(~(happened | censored))}. Say which value is the event, as in "
-        f"{_rewrite(left, example)}. The event comes last in Surv()."
+        f"{ways}. The event comes last in Surv()."
     )
 
 

@@ -34,5 +34,9 @@ def suggest(name: str, known: Iterable[str]) -> str:
     from difflib import get_close_matches
 
     by_folded = {candidate.casefold(): candidate for candidate in known}
-    nearest = get_close_matches(name.casefold(), by_folded, n=1, cutoff=0.5)
+    folded = name.casefold()
+    # A looser match would answer "pspline" with "sin".
+    nearest = get_close_matches(folded, by_folded, n=1, cutoff=0.65) or sorted(
+        (longer for longer in by_folded if len(folded) > 2 and folded in longer), key=len
+    )
     return f" Did you mean {by_folded[nearest[0]]!r}?" if nearest else ""

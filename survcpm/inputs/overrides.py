@@ -8,7 +8,7 @@ import pandas as pd
 
 from survcpm.errors import DataError
 from survcpm.inputs.evaluation import Scope
-from survcpm.inputs.syntax import column_expression, parse_expression
+from survcpm.inputs.syntax import check_computable, column_expression, parse_expression
 from survcpm.inputs.tables import open_table
 from survcpm.inputs.timeline import rank_values
 
@@ -45,7 +45,7 @@ def with_overrides(
         measured = np.ones(len(index), dtype=bool) if column.missing is None else ~column.missing
         severity = np.zeros(len(index), dtype=np.intp)  # 0 for no override, and -1 for unknown.
         for place, condition in enumerate(overrides.values(), 1):
-            truth = scope.truth(parse_expression(condition))
+            truth = scope.truth(check_computable(parse_expression(condition)))
             severity[truth.values] = place
             if truth.missing is not None:
                 severity[truth.missing] = -1

@@ -1,5 +1,6 @@
 """Competing risks by group: cumulative incidence, and Gray's test."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any, NoReturn
 
@@ -13,7 +14,7 @@ from survcpm.inputs.sample import Sample, grouped_sample
 from survcpm.models.fine_gray import fit_cause
 from survcpm.models.group_model import compared_groups, postpone
 from survcpm.models.logrank import comparison_test
-from survcpm.models.nonparametric import sample_table, table_by_group
+from survcpm.models.nonparametric import condition_of, sample_table, table_by_group
 from survcpm.results.classical import ClassicalTest
 from survcpm.results.description import Description
 from survcpm.results.incidence import CumulativeIncidence, Incidence
@@ -48,21 +49,25 @@ def cumulative_incidence(
     sample = _read(formula, data, censored, weights, missing)
     assert sample.causes is not None
     assert sample.groups is not None
-    table, condition = table_by_group(sample, start)
+    table, start = table_by_group(sample, start)
+    condition = condition_of(start)
     codes, description = sample.causes.codes.take(table.timeline.order), Description.of(sample)
     curves = {
         label: Incidence(
             AalenJohansen(table, codes == code, ci, robust=not sample.whole_weights),
             sample.groups.labels,
-            description,
+            description.of_cause(f"{sample.causes.name} = {label}", codes == code),
             f"Cumulative incidence of {sample.causes.name} = {label}{condition}",
             _no_likelihood,
             group_name=sample.groups.name,
             shown="cdf",
+            start=start,
         )
         for label, code in list_causes(sample, censored).items()
     }
-    return CumulativeIncidence(f"Cumulative incidence (Aalen-Johansen){condition}", curves)
+    return CumulativeIncidence(
+        f"Cumulative incidence (Aalen-Johansen){condition}", description, curves
+    )
 
 
 def gray_test(
@@ -108,7 +113,8 @@ def gray_test(
     found = compare_incidence(table, of_cause, groups.codes, len(groups.labels), rho)
     name = f"Gray's test for {named}" + (f" (rho={rho:g})" if rho else "")
     fit_model = postpone(sample, partial(fit_cause, name=named, of_cause=of_cause))
-    return comparison_test(name, sample, found, fit_model, [])
+    test = comparison_test(name, sample, found, fit_model, [])
+    return replace(test, _description=test._description.of_cause(named, of_cause))
 
 
 def _read(formula: str, data: Any, censored: object, weights: str | None, missing: str) -> Sample:

@@ -75,24 +75,30 @@ def ecdf(
 
 def _product_limit(sample: Sample, title: str, ci: str, start: Any = None) -> Distributions:
     assert sample.groups is not None
-    table, condition = table_by_group(sample, start)
+    table, start = table_by_group(sample, start)
     return Distributions(
         ProductLimit(table, ci, robust=not sample.whole_weights),
         sample.groups.labels,
         Description.of(sample),
-        title + condition,
+        title + condition_of(start),
         table.log_likelihood,
         group_name=sample.groups.name,
+        start=start,
     )
 
 
-def table_by_group(sample: Sample, start: Any) -> tuple[RiskTable, str]:
-    """A risk table with the groups as its strata, and the words for a title that name `start`."""
+def condition_of(start: float | None) -> str:
+    """The words for a title."""
+    return "" if start is None else f", given survival to {start:g}"
+
+
+def table_by_group(sample: Sample, start: Any) -> tuple[RiskTable, float | None]:
+    """A risk table with the groups as its strata, and `start` as a number."""
     groups = sample.groups
     assert groups is not None
     if sample.strata is not None:
         raise FormulaError("Each group has its own curve: list the variables without strata().")
-    table, condition = sample_table(sample, groups), ""
+    table = sample_table(sample, groups)
     if start is not None:
         if np.ndim(start):
             raise DataError("start= takes one time.")
@@ -103,10 +109,10 @@ def table_by_group(sample: Sample, start: Any) -> tuple[RiskTable, str]:
                 f"start={start:g} is past {table.timeline.values.max():g}, the last time in "
                 f"{sample.outcome.name!r}. Choose an earlier start."
             )
-        table, condition = table.take(rows), f", given survival to {start:g}"
+        table = table.take(rows)
     if table.gaps:
         _warn_of_gaps(table, groups)
-    return table, condition
+    return table, start
 
 
 def sample_table(sample: Sample, strata: Groups | None) -> RiskTable:

@@ -14,6 +14,7 @@ from survcpm.inputs.encoder import Encoder
 from survcpm.inputs.messages import name_values, suggest
 from survcpm.inputs.rows import refuse_redundant
 from survcpm.inputs.sample import Sample
+from survcpm.inputs.term_names import columns_by_name
 from survcpm.likelihoods.information import NotPositiveDefinite
 from survcpm.likelihoods.shrinkage import Shrinkage
 
@@ -157,7 +158,7 @@ def _factors(penalty: ElasticNet, encoder: Encoder) -> Floats:
     factors = np.ones(len(encoder.names))
     named = [("factors", *pair) for pair in dict(penalty.factors).items()]
     named += [("exempt", name, 0.0) for name in penalty.exempt]
-    known = _columns_by_name(encoder) if named else {}
+    known = columns_by_name(encoder) if named else {}
     for option, name, factor in named:
         if name not in known:
             terms = name_values([term.name for term in encoder.terms], 12) or "none"
@@ -167,13 +168,3 @@ def _factors(penalty: ElasticNet, encoder: Encoder) -> Floats:
             )
         factors[known[name]] = factor
     return factors
-
-
-def _columns_by_name(encoder: Encoder) -> dict[str, list[int]]:
-    """A variable's name stands for its main effects, so that "age" finds rcs(age, 4)."""
-    known: dict[str, list[int]] = {}
-    for term in encoder.terms:
-        if len(term.variables) == 1 and term.kind != "interaction":
-            known.setdefault(term.variables[0], []).extend(term.columns)
-    known |= {name: [j] for j, name in enumerate(encoder.names)}
-    return known | {term.name: list(term.columns) for term in encoder.terms}

@@ -1,6 +1,7 @@
 """The look that all plots share, and the room that their labels need."""
 
 import textwrap
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -75,6 +76,22 @@ def label_log_axis(axis: Axis) -> None:
     axis.set_major_locator(_RatioLocator())
     axis.set_minor_locator(NullLocator())
     axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+
+
+def name_ticks(ax: Axes, names: Mapping[float, object]) -> None:
+    """Label increasing places on the x axis: slanted where crowded, and none on top of another."""
+    left, right = sorted(ax.get_xlim())
+    scale = 0.8 * size_in_points(ax)[0] / (right - left)
+    shown = [at for at in names if left <= at <= right]
+    places: list[float] = []
+    for at in shown[:: len(shown) // 20 + 1]:
+        if not places or (at - places[-1]) * scale > 1.5 * SMALL_FONT:
+            places.append(at)
+    labels = [wrap(names[at], 16) for at in places]
+    widths = np.array([text_width(label) for label in labels])
+    crowded = (widths[1:] + widths[:-1] > 1.8 * scale * np.diff(places)).any()
+    slant: dict[str, Any] = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
+    ax.set_xticks(places, labels, **(slant if crowded else {}), **PLAIN_TEXT)
 
 
 def make_room(ax: Axes) -> None:

@@ -17,6 +17,7 @@ from survcpm.plots.canvas import (
     POINTS_PER_INCH,
     SMALL_FONT,
     make_room,
+    name_ticks,
     prepare_axes,
     size_in_points,
     text_width,
@@ -92,7 +93,10 @@ def plot_curves(
     if probability:
         ax.set_ylim(-0.02, 1.02)
     if tick_labels:
-        _name_ticks(ax, tick_labels)
+        name_ticks(ax, tick_labels)
+    elif step and isinstance(ticks := ax.xaxis.get_major_locator(), MaxNLocator):
+        # A score from 1 to 5 has no 1.5.
+        ticks.set_params(integer=not (finite_column(curves, "at") % 1 > 0).any())
     if not named:
         _draw_crowd(ax, list(lines.values()), step)
         make_room(ax)
@@ -138,17 +142,6 @@ def _x_range(ax: Axes, curves: pd.DataFrame, boxes: pd.DataFrame | None) -> tupl
     if ax.lines:  # Keep earlier curves in view.
         return min(left, ax.get_xlim()[0]), max(right, ax.get_xlim()[1])
     return left, right
-
-
-def _name_ticks(ax: Axes, tick_labels: Mapping[float, object]) -> None:
-    limits = ax.get_xlim()
-    shown = {at: name for at, name in tick_labels.items() if min(limits) <= at <= max(limits)}
-    positions = list(shown)[:: len(shown) // 20 + 1]
-    labels = [wrap(shown[at], 16) for at in positions]
-    room = 0.8 * size_in_points(ax)[0] / max(len(labels), 1)
-    crowded = any(text_width(label) > room for label in labels)
-    slant: dict[str, Any] = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
-    ax.set_xticks(positions, labels, **(slant if crowded else {}), **PLAIN_TEXT)
 
 
 def _draw_crowd(ax: Axes, lines: list[pd.DataFrame], step: bool) -> None:

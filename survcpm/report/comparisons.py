@@ -98,7 +98,7 @@ def model_heading(trial: Trial, model: Model) -> list[Row]:
 
 
 def model_notes(trial: Trial, measure: str) -> list[str]:
-    options, reference = trial.options, trial.arms[0]
+    options, reference = trial.options, trial.in_words(0)
     notes = [f"A {measure} under 1 means a lower rate of the event than with {reference}."]
     if len(trial.arms) > 2:
         notes.append(f"Each comparison uses only the patients of that arm and of {reference}.")

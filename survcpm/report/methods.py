@@ -28,10 +28,10 @@ def main_results(trial: Trial, comparison: Section) -> list[str]:
 
     hazard = "cause-specific hazard" if trial.options.competing else "hazard"
     return [
-        f"{name} versus {trial.arms[0]}: {model} {hazard} ratio "
+        f"{trial.in_words(arm)} versus {trial.in_words(0)}: {model} {hazard} ratio "
         f"({percent(trial.options.alpha)} CI) {text('hazard ratio', 'estimate', arm)}; "
         f"log-rank {p_equals(text('log-rank', 'p', arm))}."
-        for arm, name in list(enumerate(trial.arms))[1:]
+        for arm in range(1, len(trial.arms))
     ]
 
 

@@ -25,7 +25,7 @@ def subgroup_section(trial: Trial) -> Section:
         table = _subgroup_table(trial, arm)
         size = math.ceil(len(table.rows) / math.ceil(len(table.rows) / _FOREST_ROWS))
         items.append(table)
-        note = f"A ratio under 1 means a lower rate of the event with {trial.arms[arm]}."
+        note = f"A ratio under 1 means a lower rate of the event with {trial.in_words(arm)}."
         for start in range(0, len(table.rows), size):
             rows = list(table.rows[start : start + size])
             if rows[0].indent:
@@ -38,7 +38,7 @@ def subgroup_section(trial: Trial) -> Section:
 
 
 def _comparison(trial: Trial, arm: int) -> str:
-    return f"{trial.arms[arm]} versus {trial.arms[0]}"
+    return f"{trial.in_words(arm)} versus {trial.in_words(0)}"
 
 
 def _subgroup_table(trial: Trial, arm: int) -> Table:

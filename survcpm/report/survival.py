@@ -193,7 +193,7 @@ def landmark_rows(
 
 
 def landmark_table(trial: Trial, name: str, title: str, rows: list[Row], notes: list[str]) -> Table:
-    notes = [*notes, f"Differences are from {trial.arms[0]}, in percentage points."]
+    notes = [*notes, f"Differences are from {trial.in_words(0)}, in percentage points."]
     if not trial.options.landmarks:
         notes.append("The landmarks were chosen from the data, not specified in advance.")
     return Table(name, title, arm_header(trial), rows, notes)
@@ -213,7 +213,7 @@ def _restricted_mean_table(trial: Trial, curves: Distributions) -> Table:
         [means[arm, tau] if followed[arm] else NOT_ESTIMABLE for arm in arms],
         [differences[a, tau] if followed[a] and followed[0] else NOT_ESTIMABLE for a in arms[1:]],
     )
-    notes = [f"The area under the Kaplan–Meier curve. Differences are from {trial.arms[0]}."]
+    notes = [f"The area under the Kaplan–Meier curve. Differences are from {trial.in_words(0)}."]
     if trial.options.competing:
         notes.append("Competing events are censored.")
     if trial.options.tau is None:

@@ -65,6 +65,11 @@ class Trial:
         """The patients of one arm and of the reference."""
         return self.patients[self.patients[ARM].isin([0, arm])]
 
+    def in_words(self, arm: int) -> str:
+        """An arm in a sentence, where a bare code such as 2 would read as a quantity."""
+        name = self.arms[arm]
+        return name if np.isnan(to_numbers([name])[0]) else f"Arm {name}"
+
     def versus(self, arm: int) -> dict[str, Any]:
         """The keys of a comparison in the results."""
         return {"arm": self.arms[arm], "versus": self.arms[0]}

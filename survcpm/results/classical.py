@@ -14,7 +14,15 @@ from survcpm.inference.wald import critical_value
 from survcpm.results.description import Description
 from survcpm.results.fit import Fit
 from survcpm.results.summary import title_of
-from survcpm.results.text import Summary, Table, describe_rows, number, p_value, percent
+from survcpm.results.text import (
+    Summary,
+    Table,
+    describe_rows,
+    number,
+    p_value,
+    percent,
+    with_limits,
+)
 
 _SHOWN_GROUPS = 20
 
@@ -128,12 +136,8 @@ def _groups_table(frame: pd.DataFrame) -> Table:
 def _effects_table(frame: pd.DataFrame, alpha: float) -> Table:
     shown = frame.head(_SHOWN_GROUPS)
     rows = [
-        [
-            frame.attrs["comparisons"][label],
-            number(estimate),
-            "NE" if np.isnan(lower) else f"{number(lower)} to {number(upper)}",
-        ]
-        for label, (estimate, lower, upper, _) in zip(shown.index, shown.to_numpy(), strict=True)
+        [frame.attrs["comparisons"][label], *with_limits(*effect)]
+        for label, (*effect, _) in zip(shown.index, shown.to_numpy(), strict=True)
     ]
     header = ["Comparison", str(frame.columns.name).capitalize(), f"{percent(alpha)} CI"]
     return Table(header, _with_rest(rows, len(frame)))

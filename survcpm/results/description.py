@@ -1,6 +1,6 @@
 """What a result remembers of its sample: names and counts, but nothing of the user's table."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 from numbers import Real
@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from survcpm.arrays import Floats
+from survcpm.arrays import Bools, Floats
 from survcpm.errors import DataError
 from survcpm.inputs.messages import name_values
 from survcpm.inputs.outcome import OutcomeKind
@@ -69,6 +69,11 @@ class Description:
             float(len(events) if weights is None else weights.sum()),
             float(n_events if weights is None else weights.sum(where=events)),
         )
+
+    def of_cause(self, name: str, ends_in_it: Bools) -> "Description":
+        """Of these events of any cause, count the flagged rows' apart from the competing ones."""
+        count = int(np.count_nonzero(ends_in_it))
+        return replace(self, cause=name, n_events=count, n_competing=self.n_events - count)
 
     @property
     def nobs(self) -> int:

@@ -11,11 +11,12 @@ from survcpm.inference import schoenfeld
 from survcpm.inference.parallelism import transformed
 from survcpm.inference.wald import critical_value
 from survcpm.inputs.messages import name_values, suggest
+from survcpm.inputs.term_names import find_columns
 from survcpm.likelihoods.risk_table import RiskTable
 from survcpm.results.diagnostic_limits import check_transform
 from survcpm.results.fitted import Fitted
 from survcpm.results.period_effects import name_ranges
-from survcpm.results.text import number
+from survcpm.results.text import data_value
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -33,7 +34,7 @@ _LINK_SCALES = {
 def plot_schoenfeld(
     fitted: Fitted, term: str, transform: str | None, ax: "Axes | None", alpha: float, points: bool
 ) -> "Axes":
-    from survcpm.plots.canvas import PLAIN_TEXT
+    from survcpm.plots.canvas import make_room, name_ticks
     from survcpm.plots.diagnostics import plot_smooth
 
     estimate, z = fitted.estimate, critical_value(alpha)
@@ -58,20 +59,14 @@ def plot_schoenfeld(
         ylabel=ylabel,
     )
     if transform != "identity" or fitted.description.levels is not None:
-        ax.set_xticks(*_time_ticks(fitted, np.sort(at), np.sort(times)), **PLAIN_TEXT)
+        name_ticks(ax, _time_ticks(fitted, np.sort(at), np.sort(times)))
+        make_room(ax)
     return ax
 
 
 def _term_residuals(fitted: Fitted, term: str) -> tuple[Floats, float, str]:
     """The points, their level under the model, and what they estimate."""
-    known = {name: [j] for j, name in enumerate(fitted.encoder.names)}
-    known |= {own.name: list(own.columns) for own in fitted.encoder.terms}
-    if term not in known:
-        raise DataError(
-            f"The model has no term or coefficient {term!r}.{suggest(str(term), known)} "
-            f"Use one of {name_values(list(known), 12)}."
-        )
-    columns, proportional = known[term], fitted.model.link.name == "loglog"
+    columns, proportional = find_columns(fitted.encoder, term), fitted.model.link.name == "loglog"
     departures, scaling = schoenfeld.departures(fitted.estimate)
     slopes = fitted.estimate.solution.slopes[columns]
     if len(columns) > 1:
@@ -88,7 +83,7 @@ def _term_residuals(fitted: Fitted, term: str) -> tuple[Floats, float, str]:
     return -departures[j] / scale, 0.0, f"Unexplained log hazard ratio, {name}"
 
 
-def _time_ticks(fitted: Fitted, at: Floats, times: Floats) -> tuple[list[float], list[str]]:
+def _time_ticks(fitted: Fitted, at: Floats, times: Floats) -> dict[float, str]:
     """Evenly spread places on the transformed axis, moved to round values of the outcome."""
     wanted = times[np.searchsorted(at, np.linspace(at[0], at[-1], 13)[1::2])]
     if fitted.description.levels is not None:
@@ -100,8 +95,8 @@ def _time_ticks(fitted: Fitted, at: Floats, times: Floats) -> tuple[list[float],
             if len(rounded) == len(np.unique(wanted)):
                 break
         wanted = rounded[(rounded >= times[0]) & (rounded <= times[-1])]
-        labels = [number(time, digits) for time in wanted]
-    return np.interp(wanted, times, at).tolist(), labels
+        labels = [data_value(time, digits) for time in wanted]
+    return dict(zip(np.interp(wanted, times, at).tolist(), labels, strict=True))
 
 
 def plot_parallelism(fitted: Fitted, column: str, ax: "Axes | None") -> "Axes":
@@ -156,7 +151,7 @@ def _groups(fitted: Fitted, column: str) -> tuple[Ints, list[str]]:
     numbers = np.array(levels, dtype=float)
     codes = np.searchsorted((numbers[1:] + numbers[:-1]) / 2, values)
     if len(levels) <= _MOST_VALUES:
-        return codes, [number(level, 10) for level in numbers]
+        return codes, [data_value(level, 10) for level in numbers]
     quartiles = np.quantile(codes, [0.25, 0.5, 0.75], method="lower").astype(int)
     cuts = np.unique(np.minimum(quartiles, len(levels) - 2))
-    return np.searchsorted(cuts, codes), name_ranges([number(end, 5) for end in numbers[cuts]])
+    return np.searchsorted(cuts, codes), name_ranges([data_value(end, 5) for end in numbers[cuts]])

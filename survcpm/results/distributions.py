@@ -19,6 +19,7 @@ from survcpm.inference.reading import Readout, read, read_against, warn_of_gaps
 from survcpm.inference.regression_curves import CellCurves
 from survcpm.inference.wald import critical_value
 from survcpm.inputs.comparisons import find_versus
+from survcpm.inputs.timeline import same_value
 from survcpm.results.bounds import bounds_by_group
 from survcpm.results.description import Description, to_numbers
 from survcpm.results.frames import column_of, frame_of, index_of, tiled
@@ -72,8 +73,13 @@ class Distributions:
         *,
         group_name: str | None = None,
         shown: str | None = None,
+        start: float | None = None,
     ) -> None:
-        """`groups` is None for row positions; `shown` is the readout that `plot` draws."""
+        """`groups` is None for row positions; `shown` is the readout that `plot` draws.
+
+        `start` is the time before which rows that ended were left out.
+        """
+        self._start = start
         self._curves, self._description, self._title = curves, description, title
         self._log_likelihood, self._group_name = log_likelihood, group_name
         self._groups = pd.RangeIndex(curves.n_groups) if groups is None else groups
@@ -187,7 +193,7 @@ class Distributions:
     def at_risk(self, t: Any) -> pd.DataFrame:
         """In `estimate`, the weighted number still under observation at t, events at t included.
 
-        For a prediction, these are the fitted rows of the same stratum.
+        For a prediction, these are the fitted rows of the same stratum. Before `start=` it is NaN.
         """
         at, shown = self._description.in_order(t)
         counts = np.empty((1, len(self.groups), len(at)))
@@ -195,6 +201,8 @@ class Distributions:
             if (found := self._curves.counts(family[0])) is None:
                 raise DataError("These curves have no numbers at risk: use kaplan_meier for those.")
             counts[0, family] = found[0].at_risk(found[1], at)
+        if self._start is not None:
+            counts[..., (at < self._start) & ~same_value(at, self._start)] = np.nan
         return self._frame(counts, self.groups, shown, 4)
 
     def table(self, *, alpha: float = 0.05, intervals: bool = True) -> pd.DataFrame:
@@ -216,7 +224,7 @@ class Distributions:
         intervals: bool = True,
         at_risk: bool | None = None,
         censored: bool = True,
-        xlim: tuple[float, float] | None = None,
+        xlim: tuple[float | None, float | None] | None = None,
     ) -> "Axes":
         """Draw the curves with their bands, and return the Matplotlib axes.
 
@@ -227,6 +235,8 @@ class Distributions:
         at_risk, censored
             Whether to add the numbers at risk, and marks where rows were censored. By default
             both are shown for survival times estimated by group, and neither for a prediction.
+        xlim
+            The ends of the x axis, such as ``(0, 365)``. Either may be None.
         """
         from survcpm.results.curve_plots import plot_distributions
 

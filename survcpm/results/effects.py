@@ -12,11 +12,12 @@ import pandas as pd
 from survcpm.arrays import Floats
 from survcpm.errors import DataError
 from survcpm.inference.wald import critical_value, wald_p
+from survcpm.inputs.encoder import Component
 from survcpm.inputs.messages import name_values, suggest
 from survcpm.results.fitted import Fitted
 from survcpm.results.frames import frame_of, index_of
 from survcpm.results.location_scale import straight_form
-from survcpm.results.text import number
+from survcpm.results.text import data_value
 
 
 @dataclass(frozen=True)
@@ -93,7 +94,7 @@ def effect_contrasts(
     if per is not None and not hasattr(per, "items"):
         raise DataError(f"per={per!r} must name its terms, as in per={{'age': 10}}.")
     encoder, per = fitted.encoder, dict({} if per is None else per)
-    numeric = [term.name for term in encoder.terms if term.kind == "numeric"]
+    numeric = [part.name for part in encoder.components if part.kind == "numeric"]
     for name, unit in per.items():
         if name not in numeric:
             raise DataError(
@@ -105,23 +106,35 @@ def effect_contrasts(
     effects: list[tuple[str, str, Any, Any]] = []
     for term in encoder.terms:
         if term.quartiles is not None:
-            lower, upper = (number(quartile, 5) for quartile in term.quartiles)
+            lower, upper = (data_value(quartile, 5) for quartile in term.quartiles)
             effects.append((term.name, f"{upper} vs {lower}", term.columns, term.quartile_contrast))
             continue
         for column in term.columns:
+            if encoder.in_spline(column):
+                continue
             parts = [(encoder.components[place], i) for place, i in encoder.recipes[column]]
-            if any(part.kind in ("rcs", "bs") for part, _ in parts):
-                continue  # One basis function's coefficient means nothing alone.
             unit = float(math.prod(per.get(part.name, 1.0) for part, _ in parts))
-            words = [
-                f"{part.levels[i]} vs {part.levels[part.reference]}"
-                if part.kind == "factor"
-                else f"per {number(per.get(part.name, 1), 5)}"
-                for part, i in parts
-            ]
-            comparison = words[0] if len(parts) == 1 else "interaction"
+            comparison = _comparison(encoder.names[column], parts, per)
             effects.append((encoder.names[column], comparison, [column], unit))
     contrasts = np.zeros((len(effects), len(encoder.names)))
     for contrast, (_, _, columns, weights) in zip(contrasts, effects, strict=True):
         contrast[list(columns)] = weights
     return [effect[0] for effect in effects], [effect[1] for effect in effects], contrasts
+
+
+def _comparison(name: str, parts: list[tuple[Component, int]], per: Mapping[str, float]) -> str:
+    """One coefficient in words. A factor named without "T." is held at a level, not compared."""
+    changes, held = [], []
+    for part, i in parts:
+        if part.kind == "numeric":
+            changes.append(f"per {data_value(per.get(part.name, 1), 5)}")
+        elif f"{part.name}[T.{part.labels[i]}]" in name:
+            changes.append(f"{part.levels[i]} vs {part.levels[part.reference]}")
+        else:
+            held.append(part.labels[i])
+    if len(changes) > 1:
+        return "interaction"
+    if not changes:
+        references = ", ".join(part.labels[part.reference] for part, _ in parts)
+        return f"({', '.join(held)}) vs ({references})"
+    return f"{changes[0]} within {', '.join(held)}" if held else changes[0]

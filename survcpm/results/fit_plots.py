@@ -71,7 +71,7 @@ class PlotMethods:
             `group`, `at`, `estimate`, `lower`, `upper`; `attrs["reference"]` is the setting
             that each row is compared with.
         """
-        return partial_effect(self._fitted, column, by, dict(at or {}), reference, alpha)
+        return partial_effect(self._fitted, column, by, at, reference, alpha)
 
     def plot_effect(
         self,

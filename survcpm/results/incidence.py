@@ -12,6 +12,7 @@ from survcpm.inference.incidence import AalenJohansen
 from survcpm.inference.reading import Readout
 from survcpm.inputs.comparisons import find_levels
 from survcpm.inputs.messages import name_values
+from survcpm.results.description import Description
 from survcpm.results.distributions import Distributions, Options
 from survcpm.results.text import Table, describe_rows, number
 
@@ -47,7 +48,7 @@ class Incidence(Distributions):
         return frame.assign(events=events, estimate=1 - frame["estimate"], lower=lower, upper=upper)
 
     def __repr__(self) -> str:
-        return _overview(self._title, {"events": self})
+        return _overview(self._title, self._description, {"events": self})
 
     def _read(
         self, readout: Readout, at: Any, options: Options, curves: Curves | None = None
@@ -62,8 +63,8 @@ class Incidence(Distributions):
 class CumulativeIncidence(Mapping[Any, Incidence]):
     """The curves of each cause, by its code in the data: ``result[1].cdf(365)``."""
 
-    def __init__(self, title: str, causes: dict[Any, Incidence]) -> None:
-        self._title, self._causes = title, causes
+    def __init__(self, title: str, description: Description, causes: dict[Any, Incidence]) -> None:
+        self._title, self._description, self._causes = title, description, causes
 
     def __getitem__(self, cause: Any) -> Incidence:
         labels = list(self._causes)
@@ -79,13 +80,16 @@ class CumulativeIncidence(Mapping[Any, Incidence]):
 
     def __repr__(self) -> str:
         named = {f"cause {label}": curves for label, curves in self._causes.items()}
-        return _overview(self._title, named) + "\nIndex by a cause for its curves."
+        return (
+            _overview(self._title, self._description, named)
+            + f"\nIndex by a cause for its curves, as in result[{next(iter(self))!r}].plot()."
+        )
 
 
-def _overview(title: str, causes: dict[str, Incidence]) -> str:
+def _overview(title: str, description: Description, causes: dict[str, Incidence]) -> str:
     """Each group's size, and its events of each cause."""
     first = next(iter(causes.values()))
-    table, groups, description = first._curves.counted, first.groups, first._description
+    table, groups = first._curves.counted, first.groups
     counts = [table.events + table.censored]
     counts += [table.count(cause._curves.of_cause) for cause in causes.values()]
     rows = [

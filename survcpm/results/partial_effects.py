@@ -12,7 +12,7 @@ from survcpm.inputs.settings import columns_at, refuse_unknown, refuse_without_e
 from survcpm.results.effects import measure_of, measured
 from survcpm.results.fitted import Fitted
 from survcpm.results.frames import column_of, frame_of, index_of
-from survcpm.results.text import number
+from survcpm.results.text import data_value
 
 _GRID = 200
 _MOST_GROUPS = 12
@@ -31,8 +31,11 @@ class _Spread:
 
 
 def partial_effect(
-    fitted: Fitted, column: str, by: str | None, at: dict[str, Any], reference: Any, alpha: float
+    fitted: Fitted, column: str, by: str | None, at: Any, reference: Any, alpha: float
 ) -> pd.DataFrame:
+    if at is not None and not hasattr(at, "items"):
+        raise DataError(f"at= must name its variables, as in at={{{column!r}: [...]}}.")
+    at = {} if at is None else dict(at)
     encoder, varied = fitted.encoder, [column] if by is None else [column, by]
     refuse_unknown(encoder, [*varied, *at])
     refuse_without_effect(encoder, [column])
@@ -40,6 +43,8 @@ def partial_effect(
         raise DataError(f"by={by!r} must name a variable other than the one on the axis.")
     spread = _spread(fitted, column)
     grid = _listed(at, column, spread.grid)
+    if isinstance(reference, str) and not spread.discrete:
+        raise DataError(f"reference={reference!r} is text, but {column!r} holds numbers.")
     groups = ["all"] if by is None else _listed(at, by, _spread(fitted, by).few)
     if len(groups) > _MOST_GROUPS and by not in at:
         raise DataError(
@@ -73,8 +78,9 @@ def partial_effect(
             np.array([found["estimate"], found["lower"], found["upper"]]),
         ],
     )
-    words = (f"{k} = {number(v, 4) if isinstance(v, float) else v}" for k, v in base.items())
-    frame.attrs |= {"reference": base, "versus": ", ".join(words), "discrete": spread.discrete}
+    words = (f"{k} = {data_value(v, 4) if isinstance(v, float) else v}" for k, v in base.items())
+    discrete = spread.discrete or len(grid) == 1  # One point makes no curve.
+    frame.attrs |= {"reference": base, "versus": ", ".join(words), "discrete": discrete}
     return frame
 
 

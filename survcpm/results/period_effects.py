@@ -14,10 +14,11 @@ from survcpm.inference.estimate import Estimate
 from survcpm.inference.linear_tests import likelihood_ratio, wald_statistic
 from survcpm.inference.periods import fit_by_period, periods_of
 from survcpm.inference.wald import critical_value, root, wald_p
-from survcpm.inputs.messages import name_values, suggest
+from survcpm.inputs.messages import name_values
+from survcpm.inputs.term_names import find_columns
 from survcpm.results.effects import effect_contrasts
 from survcpm.results.fitted import Fitted
-from survcpm.results.text import number
+from survcpm.results.text import data_value
 
 _MOST_BREAKS = 50
 
@@ -77,17 +78,13 @@ def _p_equal(estimate: Estimate, places: Ints) -> float:
 
 
 def _varying_columns(fitted: Fitted, terms: str | Sequence[str] | None) -> list[int]:
-    known = {term.name: term.columns for term in fitted.encoder.terms}
-    names = list(known) if terms is None else [terms] if isinstance(terms, str) else list(terms)
+    encoder = fitted.encoder
+    every = [term.name for term in encoder.terms]
+    names = every if terms is None else [terms] if isinstance(terms, str) else list(terms)
     if not names:
         raise DataError("Hazard ratios by period need at least one term.")
-    for name in names:
-        if name not in known:
-            raise DataError(
-                f"The model has no term {name!r}.{suggest(str(name), known)} "
-                f"Its terms are {name_values(list(known), 12)}."
-            )
-    return sorted({column for name in names for column in known[name]})
+    named = {column for name in names for column in find_columns(encoder, name)}
+    return [j for term in encoder.terms if named.intersection(term.columns) for j in term.columns]
 
 
 def _read_breaks(fitted: Fitted, breaks: Any) -> Floats:
@@ -109,7 +106,7 @@ def _describe_periods(fitted: Fitted, breaks: Floats) -> tuple[list[str], Ints]:
     """Each period's name and number of events, refusing one with none."""
     rows, description = fitted.estimate.solution.problem.rows, fitted.description
     shown = description.from_axis(breaks)
-    ends = [str(end) if description.levels else number(end, 10) for end in shown]
+    ends = [str(end) if description.levels else data_value(end, 10) for end in shown]
     names = name_ranges(ends)
     events = np.bincount(periods_of(rows, breaks)[rows.timeline.exact], minlength=len(names))
     if not events.all():

@@ -10,8 +10,8 @@ from survcpm.inference.sampling import Draws
 from survcpm.inputs.messages import name_values
 from survcpm.results.effects import measure_of
 from survcpm.results.fitted import Fitted
-from survcpm.results.summary import title_of
-from survcpm.results.text import Summary, Table, describe_rows, number, percent
+from survcpm.results.summary import data_facts, title_of
+from survcpm.results.text import Summary, Table, number, percent, with_limits
 
 if TYPE_CHECKING:
     from survcpm.results.posterior import Posterior
@@ -67,10 +67,7 @@ def _smaller_steps(draws: Draws) -> str:
 
 def summarise(posterior: "Posterior", table: pd.DataFrame, alpha: float) -> Summary:
     fitted, draws, prior = posterior._fitted, posterior._draws, posterior.prior
-    description, mixing = fitted.description, draws.mixing
-    facts = [("Formula", description.formula), ("Data", describe_rows(description))]
-    if references := fitted.encoder.references:
-        facts.append(("Reference", "; ".join(f"{k} = {v}" for k, v in references.items())))
+    facts, mixing = data_facts(fitted), draws.mixing
     priors = [f"{name}: normal, mean {mean:g}, SD {sd:g}" for name, mean, sd in prior.stated()]
     if len(priors) < len(table):
         sd = number(prior.scale * fitted.model.link.spread)
@@ -105,18 +102,15 @@ def _coefficients(posterior: "Posterior", table: pd.DataFrame, alpha: float) -> 
     shown = measure.sign * np.column_stack([medians, table["lower"], table["upper"]])
     with np.errstate(over="ignore"):
         shown = np.sort(np.exp(shown) if measure.is_ratio else shown)
-    # One basis function's coefficient means nothing alone.
-    encoder = fitted.encoder
-    bases = [any(encoder.components[c].knots for c, _ in recipe) for recipe in encoder.recipes]
     rows = []
     for j, (name, (low, middle, high)) in enumerate(zip(table.index, shown, strict=True)):
         chance = f"{chances[j]:.3f}".replace("1.000", ">0.999").replace("0.000", "<0.001")
-        effect = [number(middle), f"{number(low)} to {number(high)}", chance]
+        effect = [*with_limits(middle, low, high), chance]
         rows.append(
             [
                 str(name),
                 *(number(table[column].iloc[j]) for column in ("estimate", "se")),
-                *([""] * 3 if bases[j] else effect),
+                *([""] * 3 if fitted.encoder.in_spline(j) else effect),
                 f"{draws.mixing[j, 0]:.3f}",
                 f"{draws.mixing[j, 1:].min():,.0f}",
             ]

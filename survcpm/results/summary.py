@@ -8,7 +8,15 @@ from survcpm.results.effects import effect_contrasts, measure_of, measured
 from survcpm.results.fitted import Fitted
 from survcpm.results.location_scale import location_scale, straight_form
 from survcpm.results.random_intercept import random_fact, random_notes, random_table
-from survcpm.results.text import Summary, Table, describe_rows, number, p_value, percent
+from survcpm.results.text import (
+    Summary,
+    Table,
+    describe_rows,
+    number,
+    p_value,
+    percent,
+    with_limits,
+)
 
 _SHOWN_LEVELS = 10
 _LOG_BASELINES = {"probit": "Log-normal", "logit": "Log-logistic", "loglog": "Weibull"}
@@ -49,8 +57,9 @@ def summarise(fitted: Fitted, alpha: float, aic: float) -> Summary:
     return Summary(title_of(fitted), _facts(fitted, aic), tables, _notes(fitted))
 
 
-def _facts(fitted: Fitted, aic: float) -> list[tuple[str, str]]:
-    description, model, estimate = fitted.description, fitted.model, fitted.estimate
+def data_facts(fitted: Fitted) -> list[tuple[str, str]]:
+    """What was fitted to which rows, and how its levels are ordered."""
+    description = fitted.description
     facts = [("Formula", description.formula), ("Data", describe_rows(description))]
     if (levels := description.levels) is not None:
         ends = [*levels[:4], "...", *levels[-4:]] if len(levels) > _SHOWN_LEVELS else levels
@@ -59,7 +68,13 @@ def _facts(fitted: Fitted, aic: float) -> list[tuple[str, str]]:
     if references := fitted.encoder.references:
         facts.append(("Reference", "; ".join(f"{k} = {v}" for k, v in references.items())))
     if fitted.strata_labels is not None:
-        facts.append(("Strata", f"{len(fitted.strata_labels):,}, by {model.strata}"))
+        facts.append(("Strata", f"{len(fitted.strata_labels):,}, by {fitted.model.strata}"))
+    return facts
+
+
+def _facts(fitted: Fitted, aic: float) -> list[tuple[str, str]]:
+    description, model, estimate = fitted.description, fitted.model, fitted.estimate
+    facts = data_facts(fitted)
     if model.random is not None:
         facts.append(random_fact(fitted))
     if knots := _baseline_knots(fitted):
@@ -92,14 +107,9 @@ def _effects_table(fitted: Fitted, alpha: float) -> Table:
         zip(fitted.encoder.names, zip(fitted.coefficients, fitted.errors, strict=True), strict=True)
     )
     rows = []
-    for label, comparison, (estimate, lower, upper, p) in zip(
-        labels, comparisons, found, strict=True
-    ):
-        # A ratio for one unit of a finely measured covariate needs more digits to differ from 1.
-        digits = 4 if measure.is_ratio and upper < 1.1 * lower else 3
-        limits = "NE" if np.isnan(lower) else f"{number(lower, digits)} to {number(upper, digits)}"
+    for label, comparison, (*effect, p) in zip(labels, comparisons, found, strict=True):
         coefficient = [number(value) for value in raw[label]] if label in raw else ["", ""]
-        rows.append([label, comparison, number(estimate, digits), limits, p_value(p), *coefficient])
+        rows.append([label, comparison, *with_limits(*effect), p_value(p), *coefficient])
     header = ["Term", "Comparison", measure.name.capitalize(), f"{percent(alpha)} CI", "p"]
     return Table([*header, "Coef.", "SE"], rows)
 
@@ -109,8 +119,8 @@ def _coefficients_table(fitted: Fitted) -> Table:
     encoder, p = fitted.encoder, wald_p(fitted.coefficients, fitted.errors)
     rows = [
         [name, number(fitted.coefficients[j]), number(fitted.errors[j]), p_value(p[j])]
-        for j, (name, recipe) in enumerate(zip(encoder.names, encoder.recipes, strict=True))
-        if any(encoder.components[place].knots for place, _ in recipe)
+        for j, name in enumerate(encoder.names)
+        if encoder.in_spline(j)
     ]
     return Table(["Spline column", "Coef.", "SE", "p"], rows)
 
@@ -129,7 +139,12 @@ def _location_scale_table(fitted: Fitted) -> Table:
 
 def _notes(fitted: Fitted) -> list[str]:
     terms, model = fitted.encoder.terms, fitted.model
-    notes = [measure_of(fitted).meaning] if terms else []
+    measure = measure_of(fitted)
+    notes = [measure.meaning] if terms else []
+    if terms and measure.name == "time ratio" and model.baseline == "log":
+        notes.append("Coef. is on the link's scale: the log time ratio divided by exp(log_scale).")
+    if terms and measure.sign < 0:
+        notes.append("Coef. is minus the log hazard ratio.")
     if any(term.quartiles for term in terms):
         notes.append("A spline's effect compares its upper quartile with its lower.")
     if any(term.kind == "interaction" for term in terms):

@@ -27,6 +27,22 @@ def number(value: object, digits: int = 3) -> str:
     return text.rstrip("0").rstrip(".") if digits > 4 and decimals else text
 
 
+def data_value(value: object, digits: int) -> str:
+    """A value of a column, with no commas: it may be a year, or one end of a range."""
+    return number(value, digits).replace(",", "")
+
+
+def with_limits(estimate: float, lower: float, upper: float) -> list[str]:
+    """An estimate and its interval, with the digits that it takes to tell them apart."""
+    share = (upper - lower) / abs(estimate) if 1e-4 <= abs(estimate) < 1e9 else math.nan
+    if 1e-12 < share < 0.01:  # As for one unit of a finely measured covariate.
+        decimals = max(1 - math.floor(math.log10(upper - lower)), 0)
+        texts = [f"{value:,.{decimals}f}" for value in (estimate, lower, upper)]
+    else:
+        texts = [number(value, 4 if share < 0.1 else 3) for value in (estimate, lower, upper)]
+    return [texts[0], "NE" if math.isnan(lower) else f"{texts[1]} to {texts[2]}"]
+
+
 def p_value(p: float) -> str:
     if math.isnan(p):
         return "NE"

@@ -1,5 +1,6 @@
 import numpy as np
 import pandas as pd
+import pytest
 from numpy.testing import assert_allclose
 
 import survcpm as sc
@@ -38,3 +39,9 @@ def test_readouts_take_an_event_or_any_number():
     assert_allclose(frame.estimate, [0.6, 0.6, 0.8, 0.8, 1])
     assert_allclose(curve.exceedance([50, 60]).estimate, [0.4, 0.2])
     assert curve.quantile([0.5, 0.7]).estimate.tolist() == ["dialysis", 50]
+
+
+@pytest.mark.parametrize("condition", ["foo(dead) == 1", "log(dead + 1, 2) == 1"])
+def test_a_condition_takes_only_the_functions_of_a_formula(condition):
+    with pytest.raises(sc.FormulaError, match=r"foo|log"):
+        sc.with_overrides({"y": [1, 2], "dead": [0, 1]}, "y", {"death": condition}, worse="low")
