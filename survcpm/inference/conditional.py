@@ -80,4 +80,8 @@ class ConditionalCurves(Curves):
 
     def crossing(self, groups: Ints, level: Floats) -> Floats:
         reached = self.whole.survival(groups, self._at_given)
-        return np.where(reached > 0, self.whole.crossing(groups, level * reached), np.nan)
+        found = np.where(reached > 0, self.whole.crossing(groups, level * reached), np.nan)
+        if np.count_nonzero(early := found <= self.given):  # By rounding, at a level near 1.
+            axis = self.axis(groups[0, 0])
+            found[early] = self.given if axis.smooth else np.append(axis.steps, np.nan)[0]
+        return found

@@ -91,3 +91,12 @@ def test_a_band_that_never_falls_to_the_level_gives_no_limit():
     data = {"t": [1.0, 5.0, 6.0], "e": [1, 0, 0]}
     found = sc.aft("Surv(t, e) ~ 1", data, baseline="log").predict(data).median()
     assert found["upper"].isna().all()
+
+
+@pytest.mark.parametrize("link", ["logit", "probit", "loglog"])
+def test_the_least_value_given_some_value_is_the_next_one(link):
+    data = {"y": np.arange(1.0, 41), "x": np.random.default_rng(0).normal(size=40)}
+    curves = sc.cpm("y ~ x", data, link=link).predict(data)
+    for given in np.arange(30, 39) + 0.5:
+        found = curves.quantile(0, given=given, intervals=False)["estimate"]
+        assert_array_equal(found, given + 0.5)
