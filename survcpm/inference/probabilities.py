@@ -108,9 +108,11 @@ class Probability(PointReadout):
         return axis.just_before(self._row)
 
     def value(self, curves: Curves, groups: Ints) -> Floats:
-        before = self._before(curves, groups)
+        before, axis = self._before(curves, groups)[0], curves.axis(groups[0, 0])
+        # Between steps, one value stands for both sides: an average's last bit could part them.
+        at = np.where(axis.passed(before) == axis.passed(self.at), before, self.at)
         # Each level's lower side is usually the level under it, so most values serve twice.
-        values, places = np.unique(np.append(before, self.at), return_inverse=True)
+        values, places = np.unique(np.append(before, at), return_inverse=True)
         lower, upper = places.reshape(2, -1)
         survival, cdf = curves.survival(groups, values[None]), curves.cdf(groups, values[None])
         above, from_below = survival[:, upper], cdf[:, upper] - cdf[:, lower]

@@ -100,3 +100,13 @@ def test_the_least_value_given_some_value_is_the_next_one(link):
     for given in np.arange(30, 39) + 0.5:
         found = curves.quantile(0, given=given, intervals=False)["estimate"]
         assert_array_equal(found, given + 0.5)
+
+
+@pytest.mark.parametrize("n", [40, 64, 300])
+def test_an_average_has_no_probability_at_all_between_its_steps(n):
+    rng = np.random.default_rng(1)
+    data = {"y": np.arange(1.0, n + 1), "x": rng.normal(size=n), "arm": np.arange(n) % 2}
+    curves = sc.cpm("y ~ x + arm", data).standardize("arm")
+    for count in range(1, 24):
+        found = curves.probability(rng.uniform(n / 2, n / 2 + 9, count))
+        assert_array_equal(found[["estimate", "lower", "upper"]], 0.0)
