@@ -1,13 +1,15 @@
 """When no maximum is found: climb again, see what runs off, and give its limit or name it."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
+from survcpm.arrays import Floats
 from survcpm.errors import ConvergenceError, UndeterminedError
 from survcpm.estimation.levelling import solve_levelled
 from survcpm.estimation.newton import Ascent, Failure
-from survcpm.estimation.problem import Problem, Solution, has_flat_baseline
+from survcpm.estimation.problem import Problem, Solution, has_flat_baseline, solve
 from survcpm.inputs.sample import Sample
 from survcpm.likelihoods.parametric import ParametricLikelihood
 from survcpm.likelihoods.protocol import Likelihood
@@ -36,9 +38,32 @@ def limit_or_cause(
             simple = sample.random is None and problem.penalty is None
             if simple and (solution := solve_levelled(plain, ascent)):
                 return solution
-            cause = _running_level(ascent, sample, model)
+            cause = _running_level(ascent.theta[:1], sample, model)
         cause = cause or _running_spline(problem, ascent, sample, model)
     raise (error if cause is None else UndeterminedError(cause)) from None
+
+
+def off_the_plateau(solution: Solution, sample: Sample, model: Model) -> Solution:
+    """With delayed entry, a parametric likelihood can be level where α is very low.
+
+    Newton's method stops there too. The fit that ignores the entries has too high an α, so from
+    it the climb meets a true maximum first, if there is one.
+    """
+    k = solution.likelihood.n_baseline
+    if not k or not has_flat_baseline(solution.evaluation):
+        return solution
+    problem, rows = solution.problem, solution.problem.rows
+    early = replace(rows, timeline=replace(rows.timeline, entry=None))
+    with suppress(ConvergenceError):
+        start = solve(replace(problem, rows=early)).theta
+        if solution.separation is None and len(start) == len(solution.theta):
+            other = solve(problem, start)
+            if other.objective > solution.objective and not has_flat_baseline(other.evaluation):
+                return other
+    cause = _running_level(solution.theta[:k], sample, model)
+    if cause is None:
+        return solution
+    raise UndeterminedError(cause)
 
 
 def _running_sd(likelihood: Likelihood, ascent: Ascent, sample: Sample) -> str | None:
@@ -90,8 +115,8 @@ def _running_scale(likelihood: Likelihood, ascent: Ascent, sample: Sample) -> st
     return None
 
 
-def _running_level(ascent: Ascent, sample: Sample, model: Model) -> str | None:
-    if model.link.name == "loglog" or ascent.theta[0] > -_STEEP:
+def _running_level(baseline: Floats, sample: Sample, model: Model) -> str | None:
+    if model.link.name == "loglog" or not (baseline < -_STEEP).any():
         return None
     return (
         f"{sample.outcome.text} does not determine the baseline under the {model.link.name} link: "

@@ -176,6 +176,10 @@ def solve_sample(
         from survcpm.models.no_maximum import limit_or_cause
 
         solution = limit_or_cause(problem, sample, model, error)
+    if sample.outcome.entry is not None and model.baseline != "free":
+        from survcpm.models.no_maximum import off_the_plateau
+
+        solution = off_the_plateau(solution, sample, model)
     independent = sample.clusters or random
     estimate = Estimate(solution, robust, None if independent is None else independent.codes)
     return fitted_of(sample, model, scaling, estimate)

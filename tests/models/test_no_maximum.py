@@ -127,3 +127,11 @@ def test_huge_clusters_with_no_variance_between_them_give_the_fixed_fit():
 
     assert fit.random_sd == 0
     assert_allclose(fit.params, np.log(1.2), rtol=1e-8)
+
+
+def test_a_log_logistic_level_that_runs_off_before_the_entries_is_refused():
+    # A Pareto tail is the limit of the log-logistic, and these times are more spread than it.
+    time = np.exp([0.01, 0.02, 0.05, 0.1, 1, 3])
+    table = {"entry": np.ones(6), "time": time, "dead": np.ones(6)}
+    with pytest.raises(sc.DataError, match="baseline under the logit link"):
+        sc.aft("Surv(entry, time, dead) ~ 1", table, link="logit", baseline="log")
