@@ -107,6 +107,7 @@ class AveragedCurves(Curves):
         self._estimate = estimate
         self._weights = np.broadcast_to(1.0, rows.n_rows) if rows.weights is None else rows.weights
         self._mixtures = []
+        self._blocks: dict[tuple[int, int], Any] = {}
         for curves in settings:
             if shares is None:
                 self._mixtures.append(_Mixture.of(curves, self._weights / rows.total_weight))
@@ -194,11 +195,7 @@ class AveragedCurves(Curves):
             return super().covariance(groups, at, others, other_at)
         shape = np.broadcast_shapes(groups.shape, at.shape, others.shape, other_at.shape)
         s, t = (np.broadcast_to(v, shape).reshape(1, -1) for v in (at, other_at))
-        own, theirs = (
-            slice(self._starts[g] - self._starts[0], self._starts[g + 1] - self._starts[0])
-            for g in (first, second)
-        )
-        moments, result = self._share_moments.tocsr()[own, theirs], np.empty(s.size)
+        moments, result = self._moments_between(first, second), np.empty(s.size)
         alone = others is groups and other_at is at
         for part in batches(s.size, 2 * sum(moments.shape)):
             shares, spread = found = one.at(s[:, part])
@@ -241,18 +238,29 @@ class AveragedCurves(Curves):
         return total
 
     @cached_property
-    def _share_moments(self) -> Any:
-        """The second moments of the nodes' shares, over independent rows or clusters."""
+    def _by_unit(self) -> Any:
+        """Each row's share of an average, in the line of its independent row or cluster."""
         estimate, weights = self._estimate, self._weights
-        order = estimate.solution.problem.rows.timeline.order
-        units = np.arange(len(order)) if estimate.clusters is None else estimate.clusters[order]
+        every = np.arange(len(weights))
+        clusters = estimate.clusters_of(estimate.solution.problem.rows)
         # A whole-number weight stands for that many rows; a sandwich squares the weight.
         copies = not estimate.robust and estimate.clusters is None
         copies |= getattr(estimate.solution.problem.family, "copies", False)
         sizes = (np.sqrt(weights) if copies else weights) / weights.sum()
-        by_unit = sparse.csr_array((sizes, (units, np.arange(len(order)))))
-        shares = by_unit @ sparse.hstack([m.by_row for m in self._mixtures], format="csr")
+        return sparse.csr_array((sizes, (every if clusters is None else clusters, every)))
+
+    @cached_property
+    def _share_moments(self) -> Any:
+        """The second moments of all the nodes' shares."""
+        shares = self._by_unit @ sparse.hstack([m.by_row for m in self._mixtures], format="csr")
         return shares.T @ shares
+
+    def _moments_between(self, first: int, second: int) -> Any:
+        """One block of those. A search reads the same again and again, and few of the others."""
+        if (first, second) not in self._blocks:
+            left, right = (self._by_unit @ self._mixtures[g].by_row for g in (first, second))
+            self._blocks[first, second] = (left.T @ right).tocsr()
+        return self._blocks[first, second]
 
     def gradient_covariance(self, first: Floats, second: Floats) -> Floats:
         covariance = self._estimate.curve_covariance
