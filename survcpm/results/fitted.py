@@ -140,7 +140,7 @@ class Fitted:
             return values.tolist()
         if column not in self.sources:  # Take away the rounding of standardising and back.
             values = np.unique(values.round(13 - int(np.log10(np.abs(values).max()))))
-        return [int(value) if value.is_integer() else value for value in values.tolist()]
+        return [int(v) if v.is_integer() and abs(v) < 2**53 else v for v in values.tolist()]
 
     def curves(self, newdata: Any, *, marginal: bool = False) -> RegressionCurves | LimitCurves:
         """With a random intercept: where it is 0, or if `marginal` averaged over it."""

@@ -77,3 +77,10 @@ def test_intercepts_are_drawn_against_y_and_log_y():
 def test_an_effect_that_the_model_lacks_is_refused(arguments, error, words):
     with pytest.raises(error, match=words):
         sc.cox("Surv(time, event) ~ karno + strata(site)", VETERAN).plot_effect(*arguments)
+
+
+def test_a_partial_effect_takes_values_too_large_for_an_integer():
+    rng = np.random.default_rng(0)
+    y, x = rng.normal(size=40), rng.random(40)
+    small, large = (sc.cpm("y ~ x", {"y": y, "x": x * k}).partial_effect("x") for k in (1, 1e22))
+    np.testing.assert_allclose(large["estimate"], small["estimate"])
