@@ -50,13 +50,13 @@ def off_the_plateau(solution: Solution, sample: Sample, model: Model) -> Solutio
     it the climb meets a true maximum first, if there is one.
     """
     k = solution.likelihood.n_baseline
-    if not k or not has_flat_baseline(solution.evaluation):
+    if not k or solution.separation is not None or not has_flat_baseline(solution.evaluation):
         return solution
     problem, rows = solution.problem, solution.problem.rows
     early = replace(rows, timeline=replace(rows.timeline, entry=None))
     with suppress(ConvergenceError):
         start = solve(replace(problem, rows=early)).theta
-        if solution.separation is None and len(start) == len(solution.theta):
+        if len(start) == len(solution.theta):
             other = solve(problem, start)
             if other.objective > solution.objective and not has_flat_baseline(other.evaluation):
                 return other
