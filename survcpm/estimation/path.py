@@ -8,13 +8,15 @@ from functools import cached_property
 import numpy as np
 
 from survcpm.arrays import Bools, Floats, Ints
+from survcpm.errors import ConvergenceError
 from survcpm.estimation.chord import Stretch, settle_stretch
 from survcpm.estimation.newton import Maximiser, Step
-from survcpm.estimation.problem import Problem, Solution, finish, solve
+from survcpm.estimation.problem import Problem, Solution, finish, has_flat_baseline, solve
 from survcpm.estimation.profiled import scorer_for
 from survcpm.estimation.screening import FEW_COLUMNS, LIKELY
 from survcpm.likelihoods.free import FreeLikelihood
 from survcpm.likelihoods.many_slopes import column_sums, most_sets
+from survcpm.likelihoods.parametric import Parametric
 from survcpm.likelihoods.partial import PartialLikelihood
 from survcpm.likelihoods.protocol import Evaluation, Likelihood
 from survcpm.likelihoods.shrinkage import Shrinkage
@@ -70,6 +72,13 @@ class Path:
         self.problem, self.unit = problem, problem.penalty
         exempt = np.flatnonzero(self.unit.exempt)
         self.top: Solution = solve(replace(problem.with_columns(exempt), penalty=None))
+        top, delayed = self.top.evaluation, problem.rows.timeline.entry is not None
+        if delayed and isinstance(problem.family, Parametric) and has_flat_baseline(top):
+            raise ConvergenceError(
+                "A path starts from the fit without the penalised terms, and with these entry "
+                "times that fit does not determine the baseline. Exempt the strongest terms, use "
+                "model='cox', or fit one strength at a time with penalty=."
+            )
 
     def top_slopes(self) -> Floats:
         slopes = np.zeros(self.problem.rows.n_columns)

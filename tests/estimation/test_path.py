@@ -106,6 +106,13 @@ def test_a_wide_lasso_finds_its_maximum_where_the_baseline_alone_has_none(link):
     fit = sc.aft(formula, table, link=link, baseline="linear", penalty=sc.ElasticNet(5, 1))
     assert fit.location_scale().loc["x0", "estimate"] == pytest.approx(6, abs=0.3)
 
+    # A path would start on that plateau, and stay there.
+    options = {"model": "aft", "link": link, "baseline": "linear", "lams": [5]}
+    with pytest.raises(sc.ConvergenceError):
+        sc.penalty_path(formula, table, **options)
+    exempting = sc.penalty_path(formula, table, exempt="x0", **options)
+    assert exempting.table["llf"].item() == pytest.approx(exempting.fit(5).llf)
+
 
 def test_screened_fit_takes_the_first_of_equal_columns():
     table, formula = table_of(2, 150, 140, 0.0)
