@@ -1,5 +1,6 @@
 """Fits that run at once leave each other alone."""
 
+import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
@@ -69,3 +70,31 @@ def test_one_fit_can_be_read_from_several_threads(table, method):
 
     for found, alone in zip(at_once(readers(shared) * 3), expected * 3, strict=True):
         assert_array_equal(found, alone)
+
+
+FIRST_CALLS = """
+import sys, threading
+from concurrent.futures import ThreadPoolExecutor
+import numpy as np, survcpm as sc
+
+rng, start = np.random.default_rng(0), threading.Barrier(6)
+data = {"t": rng.exponential(size=200), "e": np.ones(200), "x": rng.normal(size=200)}
+data |= {"g": np.arange(200) % 2}
+calls = [
+    lambda: sc.cox("Surv(t, e) ~ x * g", data).summary(),
+    lambda: sc.cpm("t ~ x * g", data, penalty=sc.Firth()),
+    lambda: sc.aft("Surv(t, e) ~ x:g", data, baseline="log").predict(data).mean(),
+    lambda: sc.cox("Surv(t, e) ~ x + g", data).standardize("g").rmst(1),
+    lambda: sc.logrank("Surv(t, e) ~ g", data).pvalue,
+    lambda: sc.cpm("g ~ I(g * 2)", data),
+]
+sys.setswitchinterval(1e-5)
+with ThreadPoolExecutor(6) as pool:
+    list(pool.map(lambda call: (start.wait(), call()), calls))
+"""
+
+
+@pytest.mark.parametrize("attempt", range(3))
+def test_threads_can_be_the_first_to_need_a_library(attempt):
+    run = subprocess.run([sys.executable, "-c", FIRST_CALLS], capture_output=True, text=True)
+    assert run.returncode == 0, run.stderr

@@ -7,6 +7,7 @@ from typing import Protocol, runtime_checkable
 import numpy as np
 
 from survcpm.arrays import Floats
+from survcpm.deferred import optimize
 from survcpm.estimation.newton import Maximiser, Step, StepRule, inner
 from survcpm.kernels.dense import cholesky
 from survcpm.likelihoods.information import Information, NotPositiveDefinite
@@ -48,8 +49,6 @@ def _within(
     gradient: Floats,
 ) -> Step:
     """The nearest allowed step to the free one, by least distance (Lawson and Hanson, 1974)."""
-    from scipy.optimize import nnls
-
     free, k = maximise(information, gradient), constraints.shape[1]
     excess = -(constraints @ free.direction[:k] + room)
     if not (excess > 0).any():
@@ -64,7 +63,7 @@ def _within(
     system /= lengths
     system[-1] /= (reach := system[-1].max())
     try:
-        weights, miss = nnls(system, np.eye(k + 1)[-1])
+        weights, miss = optimize.nnls(system, np.eye(k + 1)[-1])
     except RuntimeError:
         raise NotPositiveDefinite from None
     push = np.zeros(len(gradient))

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from survcpm.arrays import Bools, Floats, Ints
-from survcpm.deferred import linalg
+from survcpm.deferred import linalg, optimize
 from survcpm.errors import ConvergenceError
 from survcpm.likelihoods.protocol import Likelihood
 
@@ -98,10 +98,8 @@ class _Cone:
 
     def farthest(self, aim: Floats) -> Floats | None:
         """The direction in the cone and the unit box that goes farthest along `aim`, if any."""
-        from scipy.optimize import linprog
-
         while True:
-            result = linprog(
+            result = optimize.linprog(
                 -aim,
                 A_ub=self._constraints,
                 b_ub=np.zeros(len(self._constraints)),

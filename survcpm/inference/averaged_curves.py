@@ -6,9 +6,9 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from survcpm.arrays import Floats, Ints
+from survcpm.deferred import sparse
 from survcpm.inference.curves import Curves, add_by_row, batches
 from survcpm.inference.estimate import Estimate
 from survcpm.inference.interpolation import Interpolation

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from survcpm.arrays import Floats, Ints
+from survcpm.deferred import sparse
 from survcpm.inference.whole_sandwich import SplitInfluence, WholeSandwich
 from survcpm.kernels.censored import LOWER_SLOPE, UPPER_SLOPE
 from survcpm.likelihoods.chain import Chain, ChainBlock
@@ -77,10 +78,8 @@ def _chain_squares(chain: Chain, entries: _Entries) -> Floats:
 
 
 def _linked_squares(block: LinkedBlock, entries: _Entries) -> Floats:
-    from scipy.sparse import csr_array
-
     present, units = np.unique(entries.units, return_inverse=True)
-    scores = csr_array((entries.amounts, (units, entries.cuts)), (len(present), block.size))
+    scores = sparse.csr_array((entries.amounts, (units, entries.cuts)), (len(present), block.size))
     if block.has_inverse:
         return np.einsum("ij,ij->j", (scores.T @ scores).toarray() @ block.inverse, block.inverse)
     coarse, every = block.coarse, np.arange(block.size)

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from survcpm.arrays import Floats, Ints
+from survcpm.deferred import sparse
 
 # Chebyshev's nodes on each unit of the linear predictor. Every link is then met to about 1e-10.
 _ORDER = 16
@@ -51,8 +52,6 @@ class Interpolation:
 
     def matrix(self) -> Any:
         """Each row as a combination of nodes: sparse, (n, nodes)."""
-        from scipy import sparse
-
         places = self.panels[:, None] * _ORDER + np.arange(_ORDER)
         starts = _ORDER * np.arange(len(places) + 1)
         return sparse.csr_array((self.weights.ravel(), places.ravel(), starts))

@@ -6,6 +6,7 @@ from functools import lru_cache
 from itertools import accumulate
 from typing import Any, Literal
 
+from survcpm.deferred import load
 from survcpm.errors import FormulaError
 from survcpm.inputs.messages import shorten
 from survcpm.inputs.outcome import OutcomeKind
@@ -172,18 +173,16 @@ def _expand(text: str, masked: str) -> list[tuple[Variable, ...]]:
                 _add(text, terms, {frozenset([variable]): (variable,)})
         return list(terms.values())
 
-    from formulaic.errors import FormulaParsingError  # type: ignore[import-untyped, unused-ignore]
-    from formulaic.parser import DefaultOperatorResolver  # type: ignore[import-untyped, unused-ignore]
-    from formulaic.parser.algos.tokenize import tokenize  # type: ignore[import-untyped, unused-ignore]
-    from formulaic.parser.algos.tokens_to_ast import tokens_to_ast  # type: ignore[import-untyped, unused-ignore]
-
+    resolver = load("formulaic.parser").DefaultOperatorResolver()
+    tokenize = load("formulaic.parser.algos.tokenize").tokenize
+    tokens_to_ast = load("formulaic.parser.algos.tokens_to_ast").tokens_to_ast
     masked = re.sub(r"(?<=\w)\s+\(", lambda match: "(".rjust(len(match[0]), "_"), masked)
     try:
         tokens = list(tokenize(masked))
         for token in tokens:
             _check_token(text, token)
-        tree = tokens_to_ast(tokens, DefaultOperatorResolver())
-    except FormulaParsingError:
+        tree = tokens_to_ast(tokens, resolver)
+    except load("formulaic.errors").FormulaParsingError:
         raise _unreadable(
             text,
             "Join terms with +, : or *, and put a name that has spaces or signs in `backticks`.",

@@ -5,16 +5,12 @@ long links, so the intercepts there follow the anchors, and vary about that as a
 T⁻¹ ≈ local + H (H'TH)⁻¹ H', where each row of H has the weights of a cut's two anchors.
 """
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from survcpm.arrays import Bools, Floats, Ints
+from survcpm.deferred import sparse
 from survcpm.likelihoods.chain import Chain
 from survcpm.likelihoods.implicit import inverse_from, upper_cholesky
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
 
 _ANCHORS = 800
 
@@ -75,9 +71,7 @@ def choose_anchors(neighbours: Floats, own: Floats) -> Bools:
     return pinned
 
 
-def _sparse(columns: Ints, values: Floats, width: int) -> "csr_array":
+def _sparse(columns: Ints, values: Floats, width: int) -> "sparse.csr_array":
     """Row r has values[:, r] in columns[:, r]."""
-    from scipy.sparse import csr_array
-
     rows = np.tile(np.arange(columns.shape[1]), 2)
-    return csr_array((values.ravel(), (rows, columns.ravel())), (columns.shape[1], width))
+    return sparse.csr_array((values.ravel(), (rows, columns.ravel())), (columns.shape[1], width))

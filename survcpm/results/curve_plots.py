@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 
 from survcpm.arrays import Floats, Ints
 from survcpm.errors import DataError
@@ -18,6 +17,8 @@ from survcpm.plots.curves import plot_curves
 from survcpm.results.description import Description
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
     from survcpm.results.distributions import Distributions
 
 MAX_CURVES = 2_000
@@ -30,12 +31,12 @@ _KINDS = ("survival", "cdf", "cumulative_hazard", "hazard")
 def plot_distributions(
     distributions: "Distributions",
     kind: str,
-    ax: Axes | None,
+    ax: "Axes | None",
     alpha: float | None,
     at_risk: bool | None,
     censored: bool,
     ends: tuple[float | None, float | None] | None,
-) -> Axes:
+) -> "Axes":
     if kind not in _KINDS:
         raise ValueError(f"kind={kind!r} is not one of {', '.join(map(repr, _KINDS))}.")
     curves, description = distributions._curves, distributions._description

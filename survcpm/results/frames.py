@@ -15,15 +15,15 @@ from numpy.typing import NDArray
 _MOST_KEPT_LABELS = 1_000
 
 if int(pd.__version__.partition(".")[0]) >= 3:
-    from pandas.api.internals import create_dataframe_from_blocks as _from_blocks
+    from pandas.api.internals import create_dataframe_from_blocks as _from_blocks  # type: ignore[import-not-found, unused-ignore]
 
     def _apart(kept: pd.Index) -> pd.Index:
         return kept.view()
 
 else:
-    from pandas._libs.internals import BlockPlacement
-    from pandas.core.internals import BlockManager
-    from pandas.core.internals.blocks import ensure_block_shape, get_block_type
+    from pandas._libs.internals import BlockPlacement  # type: ignore[import-not-found, unused-ignore]
+    from pandas.core.internals import BlockManager  # type: ignore[import-not-found, unused-ignore]
+    from pandas.core.internals.blocks import ensure_block_shape, get_block_type  # type: ignore[import-not-found, unused-ignore]
 
     def _apart(kept: pd.Index) -> pd.Index:
         """Here scripts can write to `columns.values`, which must not rename later results."""

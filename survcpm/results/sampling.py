@@ -4,6 +4,7 @@ import secrets
 from numbers import Integral, Real
 from typing import TYPE_CHECKING
 
+from survcpm.deferred import load
 from survcpm.errors import DataError, warn
 from survcpm.inputs.prior import Prior
 from survcpm.inputs.rows import gram
@@ -50,6 +51,7 @@ class SamplingMethods:
         progress
             Whether to show a progress bar in a terminal or notebook.
         """
+        load("scipy.special")  # The sampler's kernel links to it.
         from survcpm.inference.sampling import run_chains
         from survcpm.likelihoods.posterior import PosteriorDensity
         from survcpm.results.posterior import Posterior
