@@ -1,3 +1,5 @@
+import csv
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -259,7 +261,10 @@ def test_a_file_read_in_pieces_keeps_its_rows_lines_and_checks(read):
         read(text + "soon,a\n")
 
 
-def test_a_cell_too_long_to_be_a_value_is_refused(read):
+def test_a_cell_too_long_to_be_a_value_is_refused(read, request):
+    # The limit belongs to the process, and SciPy's ARFF reader lifts it.
+    before = csv.field_size_limit(131_072)
+    request.addfinalizer(lambda: csv.field_size_limit(before))
     with pytest.raises(DataError, match="over 131,072 characters"):
         read("time,site\n1,a\n2," + "a" * 200_000)
 

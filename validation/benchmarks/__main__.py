@@ -20,8 +20,9 @@ from validation.benchmarks.harness import Job, MissingPeer, Scaling, Stopwatch
 from validation.benchmarks.records import cells, read_records, tables
 
 PACKAGES = ["survcpm", "numpy", "pandas", "lifelines", "scikit-survival", "survival", "nextstat"]
+PACKAGES += ["statsmodels", "scikit-learn", "firthmodels"]
 R_VERSIONS = """cat("R", format(getRversion()))
-for (p in c("survival", "rms", "ordinal", "cmprsk")) if (nzchar(system.file(package = p)))
+for (p in c("survival", "rms", "ordinal", "cmprsk", "glmnet")) if (nzchar(system.file(package = p)))
     cat(paste0(", R's ", p), format(packageVersion(p)))"""
 
 
@@ -108,6 +109,7 @@ def read_options():
     add = parser.add_argument
     add("names", nargs="*", help="a module in jobs/, 'growth', or part of a job's name")
     add("--quick", action="store_true", help="only the fastest peer of each job, and no slow job")
+    add("--slow", action="store_true", help="with --quick, run the slow jobs too")
     add("--budget", type=float, default=2.0, metavar="SECONDS", help="for the repeats of a call")
     add("--cpu", action="store_true", help="processor time, for tuning on a busy machine")
     add("--results", type=Path, metavar="FILE", help="append each result, as a line of JSON")
@@ -130,7 +132,7 @@ def main():
     done = {record["name"] for record in earlier if not record["faults"]}
     setting = {"machine": describe_machine(), "quick": options.quick, **asdict(watch)}
     for job in find_jobs(options.names):
-        if job.name in done or (options.quick and job.slow):
+        if job.name in done or (options.quick and job.slow and not options.slow):
             continue
         records.append(record := measure(job, watch, options.quick) | setting)
         print(f"[{record['elapsed']:.0f} s]", " | ".join(cells(record)), file=sys.stderr)
