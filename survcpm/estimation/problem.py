@@ -13,7 +13,7 @@ from survcpm.estimation.newton import TOLERANCE, Ascent, Failure, Newton, StepRu
 from survcpm.estimation.secant import SecantRule
 from survcpm.estimation.separation import Separation, find_separation
 from survcpm.inputs.rows import Rows
-from survcpm.kernels.dense import cholesky
+from survcpm.kernels.dense import exceeds
 from survcpm.likelihoods.firth import FirthLikelihood, support_of
 from survcpm.likelihoods.information import NotPositiveDefinite
 from survcpm.likelihoods.protocol import Evaluation, Family, Grouped, Likelihood, SlopePenalty
@@ -232,7 +232,7 @@ def _firth_start(problem: Problem, plain: Likelihood) -> Floats:
     p, theta = problem.rows.n_columns, plain.start()
     for strength in 0.25 ** np.arange(12):
         ridge = Newton(plain, Shrinkage(np.zeros(p), np.full(p, strength)), problem.rule)
-        ascent = ridge.ascend(theta, _MOST_STEPS, tolerance=1e-8)
+        ascent = ridge.ascend(theta, _MOST_STEPS, tolerance=1e-4)
         theta = ascent.theta
         if not _collapsed(ascent, problem):
             break
@@ -267,11 +267,7 @@ def _collapsed(ascent: Ascent, problem: Problem, least: float = _COLLAPSED) -> b
         return True
     if problem.penalty is not None:
         schur = schur[np.ix_(problem.penalty.exempt, problem.penalty.exempt)]
-    if not schur.size:
-        return False
-    shifted = schur.copy()
-    shifted.flat[:: len(schur) + 1] -= least * problem.rows.total_weight
-    return bool(cholesky(shifted)[1])
+    return not exceeds(schur, least * problem.rows.total_weight)
 
 
 def finish(newton: Newton, theta: Floats, steps: int = 0, tolerance: float = TOLERANCE) -> Ascent:

@@ -17,6 +17,13 @@ def cholesky(matrix: Floats) -> tuple[Floats, int]:
     return lower.T, fill_factor(matrix, lower)
 
 
+def exceeds(matrix: Floats, least: float) -> bool:
+    """Whether every eigenvalue is above `least`."""
+    shifted = matrix.copy()
+    shifted.flat[:: len(matrix) + 1] -= least
+    return not cholesky(shifted)[1]
+
+
 def cholesky_solve(matrix: Floats, target: Floats) -> Floats | None:
     """Solve for a target of shape (p,) or (p, m). None if the matrix is not positive definite."""
     if len(matrix) > _SMALL or target.size > _SMALL**2:

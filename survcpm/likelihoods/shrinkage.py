@@ -28,6 +28,10 @@ class Shrinkage:
     def exempt(self) -> Bools:
         return (self.lasso == 0) & (self.ridge == 0)
 
+    @cached_property
+    def _has_lasso(self) -> bool:
+        return bool(self.lasso.any())
+
     def value(self, slopes: Floats) -> float:
         return float(self.lasso @ np.abs(slopes) + self.ridge @ (slopes * slopes) / 2)
 
@@ -36,14 +40,17 @@ class Shrinkage:
 
         Its square could otherwise cancel the gain where the likelihood is not concave.
         """
+        smooth = float(self.ridge @ (change * slopes))
+        if not self._has_lasso:
+            return smooth
         moved = slopes + change
         longer = np.where(
             slopes * moved > 0, np.sign(slopes) * change, np.abs(moved) - np.abs(slopes)
         )
-        return float(self.lasso @ longer + self.ridge @ (change * slopes))
+        return float(self.lasso @ longer) + smooth
 
     def best_change(self, slopes: Floats, gradient: Floats, information: Floats) -> Floats:
-        if not self.lasso.any():
+        if not self._has_lasso:
             return solve_positive(information + np.diag(self.ridge), gradient - self.ridge * slopes)
         return self.stepper(information, 1.0)(gradient[None], slopes[None], np.ones(1))[0][0]
 

@@ -15,6 +15,7 @@ from survcpm.inputs.messages import name_values, suggest
 from survcpm.inputs.rows import refuse_redundant
 from survcpm.inputs.sample import Sample
 from survcpm.inputs.term_names import columns_by_name
+from survcpm.kernels.dense import exceeds
 from survcpm.likelihoods.information import NotPositiveDefinite
 from survcpm.likelihoods.shrinkage import Shrinkage
 
@@ -136,14 +137,16 @@ def apply_penalty(problem: Problem, penalty: object, sample: Sample) -> Problem:
 
 def _refuse_uninformed(problem: Problem, names: Sequence[str]) -> None:
     """Where the likelihood is flat, Firth's penalty is the log of 0."""
-    likelihood = problem.family(problem.rows)
+    likelihood, least = problem.family(problem.rows), 1e-13 * problem.rows.total_weight
     try:
         with np.errstate(all="ignore"):
             schur = likelihood.evaluate(likelihood.start()).information.schur
+            if exceeds(schur, least):
+                return
             sizes, directions = np.linalg.eigh(schur)
     except (NotPositiveDefinite, np.linalg.LinAlgError):
         return
-    flat = directions[:, np.abs(sizes) < 1e-13 * problem.rows.total_weight]
+    flat = directions[:, np.abs(sizes) < least]
     if flat.size:
         refuse_redundant(problem.rows, names)
         blamed = [names[j] for j in np.flatnonzero(np.abs(flat).max(axis=1) > 1e-5).tolist()]
