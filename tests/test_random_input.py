@@ -27,3 +27,21 @@ def test_a_cauchit_random_intercept_with_several_peaks_is_refused():
 
     with pytest.raises(sc.ConvergenceError, match="several likely values"):
         function(formula, table, **options)
+
+
+@pytest.mark.parametrize(
+    "seed",
+    [
+        53972,  # A penalised spline whose shape is open.
+        102435,  # Firth's penalty, and a stratum's scale shrinks to 0.
+        122860,  # Under delayed entry the likelihood levels off, with information near 1e-15.
+    ],
+)
+def test_a_point_on_a_level_stretch_is_not_returned_as_a_finite_fit(seed):
+    assert random_fits.run_one(seed) != "maximum"
+
+
+def test_a_cluster_too_heavy_for_the_precision_is_refused():
+    function, formula, table, options = random_fits.random_call(100475)
+    with pytest.raises(sc.DataError, match="rows, past the limit of 10,000,000"):
+        function(formula, table, **options)

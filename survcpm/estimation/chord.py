@@ -11,7 +11,6 @@ import numpy as np
 from survcpm.arrays import Floats
 from survcpm.errors import ConvergenceError
 from survcpm.estimation.profiled import Profiled
-from survcpm.likelihoods.information import NotPositiveDefinite
 from survcpm.likelihoods.many_slopes import ManySlopes, column_sums
 from survcpm.likelihoods.protocol import Likelihood
 from survcpm.likelihoods.shrinkage import Shrinkage
@@ -100,7 +99,7 @@ def settle_stretch(
             going = ~done & (moving < count)
             rate = max(rate, rates[going].max(initial=0.0))
             moving, before, first = moving[going], sizes[going], False
-    except (NotPositiveDefinite, ConvergenceError):
+    except ConvergenceError:
         return None
     if not count:
         return None

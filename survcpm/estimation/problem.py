@@ -15,7 +15,7 @@ from survcpm.estimation.separation import Separation, find_separation
 from survcpm.inputs.rows import Rows
 from survcpm.kernels.dense import exceeds
 from survcpm.likelihoods.firth import FirthLikelihood, support_of
-from survcpm.likelihoods.information import NotPositiveDefinite
+from survcpm.likelihoods.information import DenseBlock, NotPositiveDefinite
 from survcpm.likelihoods.protocol import Evaluation, Family, Grouped, Likelihood, SlopePenalty
 from survcpm.likelihoods.shrinkage import Shrinkage
 
@@ -24,7 +24,7 @@ from survcpm.likelihoods.shrinkage import Shrinkage
 _USUAL_STEPS = 16
 _COLLAPSED = 1e-9
 # With less information than this, steps stop only because they are lost in rounding.
-_ROUNDING = 1e-15
+_ROUNDING = 1e-14
 _MOST_STEPS = 500
 # A cell on the brink can fill and empty by turns. Either fit will then do.
 _MOST_SUPPORTS = 4
@@ -136,8 +136,10 @@ def solve(problem: Problem, start: Floats | None = None) -> Solution:
     """Maximise, from the theta `start` if given. Raises ConvergenceError on failure."""
     if problem.firth:
         return _solve_firth(problem, start)
-    if (stricter := problem.stricter_problem()) is None:
+    if problem.stricter is None:
         return _solve_plain(problem, start)
+    if (stricter := problem.stricter_problem()) is None:
+        return _with_known_baseline(_solve_plain(problem, start))
     with suppress(ConvergenceError):
         return _with_known_baseline(_solve_plain(problem, start))
     return _with_known_baseline(_solve_plain(stricter, None))
@@ -153,7 +155,7 @@ def has_flat_baseline(evaluation: Evaluation) -> bool:
     """Whether its information is positive only by rounding, if at all."""
     block = evaluation.information.block
     try:
-        block.damped(-10 * _ROUNDING).solve(np.ones(block.size))
+        block.damped(-_ROUNDING).solve(np.ones(block.size))
     except NotPositiveDefinite:
         return True
     return False
@@ -202,7 +204,8 @@ def _solve_firth(problem: Problem, start: Floats | None) -> Solution:
         reached = support_of(plain, ascent.theta)
         # Rounding decides whether an ascent that runs off ends as a failure.
         ran_off = solution is not None and _collapsed(ascent, problem)
-        flat = problem.stricter is not None and has_flat_baseline(ascent.evaluation)
+        parametric = isinstance(ascent.evaluation.information.block, DenseBlock)
+        flat = parametric and has_flat_baseline(ascent.evaluation)
         if flat and not ascent.failure:
             ascent = replace(ascent, failure=Failure.FLAT)
         if not (ascent.failure or ran_off):

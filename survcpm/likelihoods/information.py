@@ -7,13 +7,20 @@ from functools import cached_property
 import numpy as np
 
 from survcpm.arrays import Floats, Ints
+from survcpm.errors import ConvergenceError
 from survcpm.kernels.dense import cholesky_solve
 
 _SMALL = 32
 
 
-class NotPositiveDefinite(Exception):
+class NotPositiveDefinite(ConvergenceError):
     """The likelihood is flat or convex in some direction, at this point."""
+
+    def __str__(self) -> str:
+        return (
+            "The likelihood is flat in some direction at this fit, so it has no standard errors. "
+            "Try fewer terms, or another link or baseline."
+        )
 
 
 def solve_positive(matrix: Floats, target: Floats) -> Floats:

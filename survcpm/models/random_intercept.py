@@ -16,7 +16,6 @@ from survcpm.inference.random_sd import RandomSd
 from survcpm.inputs.groups import Groups
 from survcpm.inputs.sample import Sample
 from survcpm.kernels.node_scores import MOST_NODES
-from survcpm.likelihoods.information import NotPositiveDefinite
 from survcpm.likelihoods.intervals import Intervals
 from survcpm.likelihoods.parametric import Parametric
 from survcpm.likelihoods.quadrature import LEAST_NODES, TOO_ROUGH
@@ -25,6 +24,8 @@ from survcpm.likelihoods.random_intercept import RandomIntercept
 from survcpm.likelihoods.random_parametric import ParametricRandom
 from survcpm.results.fitted import Model
 
+# Rounding moved the errors of curves by 0.05% at twice this, and by a third at 200 times it.
+MAX_CLUSTER_SIZE = 10_000_000
 MAX_PARAMETRIC_STRATA = 50
 # An sd whose error is this many times 1 + sd is not determined at all.
 _UNDETERMINED = 1e3
@@ -79,12 +80,18 @@ def _refuse_options(problem: Problem, sample: Sample, model: Model, term: str) -
 
 def _refuse_clusters(problem: Problem, sample: Sample, groups: Groups) -> None:
     name, codes, count = repr(groups.name), groups.codes, len(groups.labels)
+    if (sizes := np.bincount(codes, sample.weights)).max() > MAX_CLUSTER_SIZE:
+        raise DataError(
+            f"The cluster {name} = {groups.labels[sizes.argmax()]!r} counts as {sizes.max():,.0f} "
+            f"rows, past the limit of {MAX_CLUSTER_SIZE:,}. Clusters so large fix their own "
+            f"intercepts: use C({groups.name}), or cluster= for sampling weights."
+        )
     if count < 2:
         raise DataError(
             f"Column {name} has one value, and a random intercept needs several clusters. Name "
             "the column that identifies patients or sites."
         )
-    if np.bincount(codes, sample.weights).max() < 2:
+    if sizes.max() < 2:
         raise DataError(
             f"Column {name} has another value in every row, so a random intercept cannot be told "
             f"from the rows' own variation. Remove (1 | {groups.name}) from the formula."
@@ -109,7 +116,7 @@ def _refuse_clusters(problem: Problem, sample: Sample, groups: Groups) -> None:
 def solve_random(problem: Problem, name: str, model: Model) -> Solution:
     """As `solve`, but the standard deviation must be finite and the quadrature good enough."""
     found, nodes = None, model.nodes
-    with suppress(ConvergenceError, NotPositiveDefinite):
+    with suppress(ConvergenceError):
         sd = RandomSd(solve(problem)).or_higher()
         if sd.error < _UNDETERMINED * (1 + sd.estimate) or not sd.estimate:
             found = sd
