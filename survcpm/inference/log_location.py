@@ -48,10 +48,7 @@ class LogLocation:
         return u
 
     def cumulative_hazard(self, t: Floats) -> Floats:
-        u = self.link_scale(t)
-        if self.link.name == "logit":  # Several times faster than SciPy's log_expit.
-            return np.log1p(np.exp(-np.abs(u))) - np.minimum(u, 0.0)
-        return 0.0 - self.link.log_cdf(u)
+        return 0.0 - self.link.log_cdf(self.link_scale(t))
 
     def survival(self, t: Floats) -> Floats:
         return self.link.cdf(self.link_scale(t))

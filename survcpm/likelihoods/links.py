@@ -66,6 +66,16 @@ def _loglog_quantile(p: Floats, complement: Floats) -> Floats:
         return -np.log(np.abs(_log(p, complement)))
 
 
+def _logit_cdf(u: Floats) -> Floats:
+    """NumPy's exponential is vectorised, and so several times faster than SciPy's expit."""
+    return 1.0 / (1.0 + _hazard(u))
+
+
+def _logit_density(u: Floats) -> Floats:
+    odds = _hazard(np.abs(u))
+    return odds / (1.0 + odds) ** 2
+
+
 def _logit_quantile(p: Floats, complement: Floats) -> Floats:
     with np.errstate(divide="ignore"):
         return np.log(np.divide(p, complement))
@@ -88,10 +98,10 @@ def _squared(u: Floats) -> Floats:
 _ALL = (
     Link(
         "logit",
-        lambda u: special.expit(u),
-        lambda u: special.expit(-u),
-        lambda u: special.log_expit(u),
-        lambda u: special.expit(u) * special.expit(-u),
+        _logit_cdf,
+        lambda u: _logit_cdf(-u),
+        lambda u: np.minimum(u, 0.0) - np.log1p(_hazard(np.abs(u))),
+        _logit_density,
         _logit_quantile,
         1.7,
     ),
