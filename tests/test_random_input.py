@@ -25,7 +25,8 @@ def test_a_cauchit_random_intercept_with_several_peaks_is_refused():
     # The ascent followed a lower peak of one cluster, and stopped short of the maximum.
     function, formula, table, options = random_fits.random_call(19463)
 
-    with pytest.raises(sc.ConvergenceError, match="several likely values"):
+    # Rounding decides whether the ascent fails there, or ends and is then found out.
+    with pytest.raises(sc.ConvergenceError, match=r"several likely values|No maximum .* \(1 \| id"):
         function(formula, table, **options)
 
 

@@ -206,7 +206,7 @@ def _solve_firth(problem: Problem, start: Floats | None) -> Solution:
         ran_off = solution is not None and _collapsed(ascent, problem)
         parametric = isinstance(ascent.evaluation.information.block, DenseBlock)
         flat = parametric and has_flat_baseline(ascent.evaluation)
-        if flat and not ascent.failure:
+        if not ascent.failure and (flat or _collapsed(ascent, problem, _ROUNDING)):
             ascent = replace(ascent, failure=Failure.FLAT)
         if not (ascent.failure or ran_off):
             theta = ascent.theta
@@ -233,9 +233,12 @@ def _firth_start(problem: Problem, plain: Likelihood) -> Floats:
     Where the likelihood is not concave, the ridge weakens until the determinant has a log.
     """
     p, theta = problem.rows.n_columns, plain.start()
+    # A rare level spans thousands of standard deviations, and a ridge of 1 would not hold it.
+    sizes = np.maximum(0.05 * np.ptp(problem.rows.x, axis=1) ** 2, 1.0)
+    tolerance = min(1e-4, 0.01 / problem.rows.total_weight)
     for strength in 0.25 ** np.arange(12):
-        ridge = Newton(plain, Shrinkage(np.zeros(p), np.full(p, strength)), problem.rule)
-        ascent = ridge.ascend(theta, _MOST_STEPS, tolerance=1e-4)
+        ridge = Newton(plain, Shrinkage(np.zeros(p), strength * sizes), problem.rule)
+        ascent = ridge.ascend(theta, _MOST_STEPS, tolerance)
         theta = ascent.theta
         if not _collapsed(ascent, problem):
             break

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy.optimize import minimize
@@ -15,6 +15,8 @@ FIRTH = sc.Firth()
 
 @settings(derandomize=True, deadline=None, max_examples=60)
 @given(st.tuples(*[st.sampled_from([0, 1, 2, 7, 100_000])] * 4))
+@example((0, 2, 10_000_000, 7))
+@example((0, 300, 10_000_000, 100_000))
 def test_logit_on_a_two_by_two_table_adds_a_half_to_each_cell(cells):
     a, b, c, d = cells
     if min(a + b, c + d, a + c, b + d) == 0:
