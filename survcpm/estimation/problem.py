@@ -165,7 +165,7 @@ def _solve_plain(problem: Problem, start: Floats | None) -> Solution:
     newton = problem.newton()
     likelihood, p = newton.likelihood, problem.rows.n_columns
     ascent = newton.ascend(_start(problem, likelihood) if start is None else start, _USUAL_STEPS)
-    if ascent.failure or _collapsed(ascent, problem):
+    if ascent.failure or _collapsed(ascent, problem, _suspicious(problem.rows)):
         movable = np.ones(p, dtype=bool) if problem.penalty is None else problem.penalty.exempt
         if separation := find_separation(likelihood, movable):
             return _solve_limit(problem, separation)
@@ -264,6 +264,15 @@ def _start(problem: Problem, likelihood: Likelihood) -> Floats:
     if ascent.failure or _collapsed(ascent, problem):
         return likelihood.start()
     return likelihood.start_near(pilot.likelihood, ascent.theta)
+
+
+def _suspicious(rows: Rows) -> float:
+    """The information that a slope on its way to infinity may have left when the steps stop.
+
+    Standardising inflates that of a rare level, by as much as its rows are outweighed.
+    """
+    lightest = 1.0 if rows.weights is None else float(rows.weights.min())
+    return min(max(1e3 * TOLERANCE * rows.total_weight / lightest, _COLLAPSED), 1e-4)
 
 
 def _collapsed(ascent: Ascent, problem: Problem, least: float = _COLLAPSED) -> bool:

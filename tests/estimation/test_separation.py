@@ -205,3 +205,15 @@ def test_rare_level_without_events_is_found_among_300_000_rows(call):
     assert fit.params["x"] == pytest.approx(without.params["x"], rel=1e-7)
     assert fit.bse["x"] == pytest.approx(without.bse["x"], rel=1e-6)
     assert fit.llf == pytest.approx(without.llf, rel=1e-11)
+
+
+@pytest.mark.parametrize("link", ["logit", "probit", "loglog", "cloglog"])
+def test_a_lone_row_at_an_end_is_infinite_among_millions_too(link):
+    # A long first step can land where the steps have stopped, but the information is not yet 0.
+    rng = np.random.default_rng(0)
+    for end in [0, 2] * 30:
+        weights = [*np.ceil(10 ** rng.uniform(4, 7) * rng.dirichlet([0.5] * 3)), 1]
+        table = {"y": [0, 1, 2, end], "x": [0, 0, 0, 1], "w": weights}
+        with pytest.warns(sc.InfiniteEstimateWarning):
+            fit = sc.cpm("y ~ x", table, weights="w", link=link)
+        assert fit.params["x"] == (np.inf if end else -np.inf)
