@@ -1,7 +1,6 @@
 """A model with its data, and its maximum. Tests and profiles refit variants of one problem."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -138,10 +137,11 @@ def solve(problem: Problem, start: Floats | None = None) -> Solution:
         return _solve_firth(problem, start)
     if problem.stricter is None:
         return _solve_plain(problem, start)
-    if (stricter := problem.stricter_problem()) is None:
+    try:
         return _with_known_baseline(_solve_plain(problem, start))
-    with suppress(ConvergenceError):
-        return _with_known_baseline(_solve_plain(problem, start))
+    except ConvergenceError:
+        if (stricter := problem.stricter_problem()) is None:
+            raise
     return _with_known_baseline(_solve_plain(stricter, None))
 
 

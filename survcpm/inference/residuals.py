@@ -10,7 +10,7 @@ from survcpm.deferred import special
 from survcpm.inference.estimate import Estimate
 from survcpm.inference.variance import ModelCovariance
 from survcpm.likelihoods.free import CutScores, StepBaseline
-from survcpm.likelihoods.partial import PartialLikelihood
+from survcpm.likelihoods.partial import PartialLikelihood, PartialScores
 
 
 def martingale(estimate: Estimate) -> Floats:
@@ -56,13 +56,11 @@ def influence(estimate: Estimate) -> Floats:
 
 def _efficient_scores(estimate: Estimate) -> Floats:
     solution = estimate.solution
-    if isinstance(solution.likelihood, PartialLikelihood):
-        residuals = solution.likelihood.hazards(solution.theta).score_residuals(
-            solution.solved.rows.x
-        )
-        return np.negative(residuals, out=residuals)
+    likelihood, p = solution.likelihood, len(solution.finite_slopes)
+    if isinstance(likelihood, PartialLikelihood):  # With no baseline, it needs no information.
+        return PartialScores(likelihood, solution.theta).along(np.eye(p))
     # The solution's own evaluation is from before the last step, which moves the seventh digit.
-    evaluation, p = solution.likelihood.evaluate(solution.theta), len(solution.finite_slopes)
+    evaluation = likelihood.evaluate(solution.theta)
     directions = evaluation.information.expand(np.zeros((len(evaluation.gradient), p)), np.eye(p))
     return evaluation.scores.along(np.ascontiguousarray(directions.T))
 

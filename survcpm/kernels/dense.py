@@ -6,12 +6,12 @@ from survcpm.arrays import Floats
 from survcpm.deferred import lapack
 from survcpm.kernels.cholesky import fill_factor, solve_in_place
 
-_SMALL = 32
+SMALL = 32
 
 
 def cholesky(matrix: Floats) -> tuple[Floats, int]:
     """The upper factor, and 0 or the size of the first leading block that has none."""
-    if len(matrix) > _SMALL:
+    if len(matrix) > SMALL:
         return lapack.dpotrf(matrix)
     lower = np.zeros(matrix.shape)
     return lower.T, fill_factor(matrix, lower)
@@ -26,7 +26,7 @@ def exceeds(matrix: Floats, least: float) -> bool:
 
 def cholesky_solve(matrix: Floats, target: Floats) -> Floats | None:
     """Solve for a target of shape (p,) or (p, m). None if the matrix is not positive definite."""
-    if len(matrix) > _SMALL or target.size > _SMALL**2:
+    if len(matrix) > SMALL or target.size > SMALL**2:
         _, solution, failed = lapack.dposv(matrix, target)
         return None if failed else solution
     lower = np.empty(matrix.shape)

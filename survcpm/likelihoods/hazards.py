@@ -60,6 +60,15 @@ class Hazards:
             means -= failing * (self.spared / self.times.weights)
         return means
 
+    def accumulate_means(self, moments: tuple[Floats, Floats | None]) -> Floats:
+        """The integral of the risk set's mean, step by step, over each row's weighted hazard."""
+        (at_risk, failing), (plain, mixed, square) = moments, self.squares
+        if failing is None:
+            return self.over_steps(at_risk * plain, None)
+        return self.over_steps(
+            at_risk * plain - failing * mixed, at_risk * mixed - failing * square
+        )
+
     def mean_products(
         self, moments: tuple[Floats, Floats | None], factors: Floats | float = 1.0
     ) -> Floats:
@@ -82,7 +91,6 @@ class Hazards:
         With `factors`, the values are multiplied by one for each time.
         """
         times, (at_risk, failing) = self.times, self.moments(values)
-        plain, mixed, square = self.squares
         if factors is None:
             excess = times.observed - self.expected
         else:
@@ -99,12 +107,9 @@ class Hazards:
         width = max(_WORKING_ENTRIES // len(excess), 1)
         for start in range(0, len(values), width):
             part = slice(start, start + width)
-            own, tied = at_risk[part], None if failing is None else failing[part]
-            if tied is None:
-                drift = self.over_steps(own * plain, None)
-            else:
-                drift = self.over_steps(own * plain - tied * mixed, own * mixed - tied * square)
-            partial.add_at_events(times.stop, lost, self.means((own, tied)), drift)
+            moments = at_risk[part], None if failing is None else failing[part]
+            drift = self.accumulate_means(moments)
+            partial.add_at_events(times.stop, lost, self.means(moments), drift)
             residuals[part] += drift
         return residuals
 

@@ -8,9 +8,7 @@ import numpy as np
 
 from survcpm.arrays import Floats, Ints
 from survcpm.errors import ConvergenceError
-from survcpm.kernels.dense import cholesky_solve
-
-_SMALL = 32
+from survcpm.kernels.dense import SMALL, cholesky_solve
 
 
 class NotPositiveDefinite(ConvergenceError):
@@ -92,7 +90,7 @@ class DenseBlock(BaselineBlock):
         return solve_positive(self._matrix, target)
 
     def solve_at_once(self, corner: Floats, target: Floats) -> Floats | None:
-        if not self.size or len(target) > _SMALL:
+        if not self.size or len(target) > SMALL:
             return None
         k, whole = self.size, np.empty((len(target),) * 2)
         whole[:k, :k], whole[k:, k:] = self._matrix, corner

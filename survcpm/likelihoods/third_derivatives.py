@@ -172,12 +172,8 @@ def _over_risk_sets(likelihood: PartialLikelihood, theta: Floats, directions: Fl
     crossed = np.zeros((3, hazards.times.size))
     for _, z in _moves(x, directions):
         at_risk, failing = hazards.moments(z)
-        if failing is None:
-            drift = hazards.over_steps(at_risk * plain, None)
-        else:
-            drift = hazards.over_steps(
-                at_risk * plain - failing * mixed, at_risk * mixed - failing * square
-            )
+        drift = hazards.accumulate_means((at_risk, failing))
+        if failing is not None:
             crossed[1] += np.einsum("vk,vk->k", at_risk, failing)
             crossed[2] += np.einsum("vk,vk->k", failing, failing)
         crossed[0] += np.einsum("vk,vk->k", at_risk, at_risk)
